@@ -1,0 +1,57 @@
+"""Activation functions that have a name."""
+
+import re
+
+CATALOGUE = {
+    # The baselines of Ramachandran, Zoph and Le (2017), and their find, Swish.
+    "relu": "max(x, 0)",
+    "leaky_relu": "max(x, 0) + 0.01 * min(x, 0)",
+    "prelu": "max(x, 0) + alpha * min(x, 0); alpha=0.25",
+    "softplus": "softplus(x)",
+    "elu": "elu(x)",
+    "selu": "1.0507009873554805 * (max(x, 0) + 1.6732632423543772 * expm1(min(x, 0)))",
+    "gelu": "0.5 * x * (1 + erf(x / sqrt(2)))",
+    "silu": "x * sigmoid(x)",
+    "swish": "x * sigmoid(beta * x)",
+    # That paper's other seven finds.
+    "max_sigmoid": "max(x, sigmoid(x))",
+    "cos_minus_x": "cos(x) - x",
+    "min_sin": "min(x, sin(x))",
+    "atan_squared_minus_x": "atan(x)**2 - x",
+    "max_tanh": "max(x, tanh(x))",
+    "sinc_plus_x": "sinc(x) + x",
+    "x_asinh_squared": "x * asinh(x)**2",
+    # Self-gated functions.
+    "mish": "x * tanh(softplus(x))",
+    "serf": "x * erf(softplus(x))",
+    "gelu_tanh": "0.5 * x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x**3)))",
+    "quick_gelu": "x * sigmoid(1.702 * x)",
+    "hardswish": "x * min(max(x + 3, 0), 6) / 6",
+    "logish": "x * log1p(sigmoid(x))",
+    "lisht": "x * tanh(x)",
+    # Others in wide use.
+    "sigmoid": "sigmoid(x)",
+    "tanh": "tanh(x)",
+    "softsign": "x / (1 + abs(x))",
+    "logsigmoid": "-softplus(-x)",
+    "tanhshrink": "x - tanh(x)",
+    "relu6": "min(max(x, 0), 6)",
+    "hardtanh": "min(max(x, -1), 1)",
+    "hardsigmoid": "min(max(x + 3, 0), 6) / 6",
+    "squared_relu": "max(x, 0)**2",
+    "squareplus": "(x + sqrt(x**2 + 4)) / 2",
+    "snake": "x + sin(alpha * x)**2 / alpha",
+    "gaussian": "exp(-x**2)",
+    "identity": "x",
+}
+
+_SPELLINGS = {name.replace("_", ""): name for name in CATALOGUE} | {
+    "swish1": "silu",
+    "lrelu": "leaky_relu",
+    "linear": "identity",
+}
+
+
+def catalogue_name(word: str) -> str | None:
+    """The entry that `word` means, however it is cased or joined: `LeakyReLU`, `leaky-relu`."""
+    return _SPELLINGS.get(re.sub(r"[-_ ]", "", word.lower()))

@@ -1,0 +1,120 @@
+"""A formula: a graph of nodes, and the starting value of each trainable parameter."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+from typing import TYPE_CHECKING
+
+from evoact.errors import InputError
+from evoact.formula.node import Node, call, parameter, substitute, variable, walk
+from evoact.formula.primitives import PRIMITIVES
+from evoact.formula.printer import print_number, to_text
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+MAX_SIZE = 1000
+MAX_DEPTH = 100
+MAX_PARAMETERS = 64
+
+
+class FormulaError(InputError):
+    """Formula text or a graph that cannot be used. `hint` is the advice that ends the message."""
+
+    def __init__(self, problem: str, hint: str = "") -> None:
+        super().__init__(problem, hint)
+        self.problem, self.hint = problem, hint
+
+    def __str__(self) -> str:
+        return f"{self.problem}.{self.hint}"
+
+    def inside(self, place: str) -> FormulaError:
+        """The same error, saying where it is: `unknown function 'f' in unary[3]`."""
+        return FormulaError(f"{self.problem} in {place}", self.hint)
+
+
+def check_limits(root: Node) -> None:
+    if root.size > MAX_SIZE:
+        raise FormulaError(f"more than {MAX_SIZE} operations and operands")
+    if root.depth > MAX_DEPTH:
+        raise FormulaError(f"more than {MAX_DEPTH} levels of nesting")
+
+
+@dataclass(frozen=True, repr=False)
+class Formula:
+    """An activation function. `starts` pairs each parameter, in order of use, with its start."""
+
+    root: Node
+    starts: tuple[tuple[str, float], ...] = ()
+
+    @classmethod
+    def of(cls, root: Node, starts: Mapping[str, float]) -> Formula:
+        """The formula of `root`. Parameters that `starts` lacks start at 1."""
+        check_limits(root)
+        names = [node.value for node in walk(root) if node.op == "parameter"]
+        if len(names) > MAX_PARAMETERS:
+            raise FormulaError(f"more than {MAX_PARAMETERS} parameters")
+        return cls(root, tuple((name, float(starts.get(name, 1.0))) for name in names))
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        return dict(self.starts)
+
+    @cached_property
+    def text(self) -> str:
+        """Text that parses back to this very graph and these starting values."""
+        starts = [f"{name}={print_number(start).text}" for name, start in self.starts if start != 1]
+        return "; ".join([to_text(self.root), *starts])
+
+    @cached_property
+    def cost(self) -> float:
+        """A static estimate of the work per element, in multiplications."""
+        return sum(_cost(node) for node in walk(self.root) if node.args and not node.fixed)
+
+    def graph(self) -> nx.MultiDiGraph:
+        """The nodes, with an edge from each argument to its user, keyed by its position."""
+        import networkx as nx
+
+        graph = nx.MultiDiGraph()
+        for node in walk(self.root):
+            graph.add_node(node, label=node.op if node.args else to_text(node))
+            graph.add_edges_from((arg, node, place) for place, arg in enumerate(node.args))
+        return graph
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __repr__(self) -> str:
+        return f"Formula({self.text!r})"
+
+
+def _cost(node: Node) -> float:
+    if node.op == "pow" and node.args[1].op == "number" and node.args[1].value in range(2, 9):
+        return node.args[1].value - 1
+    return PRIMITIVES[node.op].cost
+
+
+class Composer:
+    """Applies formulas to nodes, and gives each application parameters of its own."""
+
+    def __init__(self, taken: Iterable[str] = (), build: Callable[..., Node] = call) -> None:
+        self.starts: dict[str, float] = {}
+        self._taken = set(taken)
+        self._build = build
+
+    def apply(self, formula: Formula, **inputs: Node) -> Node:
+        leaves = {variable(name): node for name, node in inputs.items()}
+        for name, start in formula.starts:
+            stem = name.rstrip("0123456789")
+            names = (f"{stem}{n}" if n > 1 else stem for n in count(1))
+            fresh = next(name for name in names if name not in self._taken)
+            self._taken.add(fresh)
+            self.starts[fresh] = start
+            leaves[parameter(name)] = parameter(fresh)
+        return substitute(formula.root, leaves, self._build)
+
+    def formula(self, root: Node) -> Formula:
+        return Formula.of(root, self.starts)

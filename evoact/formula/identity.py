@@ -1,0 +1,103 @@
+"""Whether two formulas are one function, judged by their values. When in doubt, they differ."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from evoact.formula.graph import MAX_PARAMETERS, Formula
+from evoact.formula.numeric import Array, values
+
+# Multiples of an irrational number scatter like random points, and are the same in any release.
+_SCATTER = np.arange(1, 1 + 4 * MAX_PARAMETERS) ** 2 * math.sqrt(2) % 1
+_NEAR = 16 * (np.arange(1, 49) * (math.sqrt(5) - 1) / 2 % 1) - 8
+_FAR = np.logspace(-4, 4, 17)
+POINTS = np.concatenate([_NEAR, [0.0], _FAR, -_FAR])
+
+# Four joint offsets for each parameter: two small ones, and two that cross zero either way.
+_OFFSETS = (_SCATTER.reshape(-1, 4) + 0.2) * [0.4, -0.4, 2.5, -2.5]
+_OFFSETS[1::2] *= -1
+_ALONE = 0.37
+
+
+def probe(formula: Formula, order: list[int] | None = None) -> Array:
+    """Values at `POINTS`: a row at the starting values, then one for each joint offset.
+
+    `order` says which parameter takes each column of offsets.
+    """
+    if not formula.starts:
+        return values(formula, POINTS[None])
+    chosen = formula.starts if order is None else [formula.starts[index] for index in order]
+    moved = {
+        name: start + np.append(0.0, offsets)[:, None]
+        for (name, start), offsets in zip(chosen, _OFFSETS, strict=False)
+    }
+    return values(formula, POINTS, moved)
+
+
+def agree(a: Array, b: Array) -> bool:
+    """Whether values at `POINTS` are equal up to rounding. NaN equals NaN."""
+    with np.errstate(all="ignore"):
+        scale = np.fmin(1.0, np.fmax.reduce(np.abs(a[..., : len(_NEAR)]), axis=None))
+        slack = 1e-10 * np.minimum(np.abs(a), np.abs(b)) + 1e-13 * scale * (1 + np.abs(POINTS))
+        return bool(np.all((np.abs(a - b) <= slack) | (a == b) | (np.isnan(a) & np.isnan(b))))
+
+
+_probe = lru_cache(maxsize=1024)(probe)
+
+
+def _responses(formula: Formula) -> Array:
+    """A row for each parameter: the values when it alone moves."""
+    steps = _ALONE * np.eye(len(formula.starts))
+    moved = {name: start + steps[:, [i]] for i, (name, start) in enumerate(formula.starts)}
+    return values(formula, POINTS, moved)
+
+
+def same(a: Formula, b: Formula) -> bool:
+    """Whether the two are one function of x and of their parameters, up to renaming those."""
+    if a == b:
+        return True
+    if len(a.starts) != len(b.starts) or not agree(_probe(a)[0], _probe(b)[0]):
+        return False
+    if agree(_probe(a), _probe(b)):
+        return True
+    if len(a.starts) < 2:
+        return False
+    theirs = dict(enumerate(_responses(b)))
+    order = []
+    for response in _responses(a):
+        twin = next((index for index, other in theirs.items() if agree(response, other)), None)
+        if twin is None:
+            return False
+        order.append(twin)
+        del theirs[twin]
+    return agree(_probe(a), probe(b, order))
+
+
+@lru_cache(maxsize=1 << 16)
+def _bucket(formula: Formula) -> tuple[int, int]:
+    """A coarse summary, blind to the parameters' names. Equal functions fall at most 1 apart."""
+    rows = _probe(formula)[:1]
+    if formula.starts:
+        rows = np.concatenate([rows, _responses(formula)])
+    squashed = np.nan_to_num(np.arctan(rows[:, : len(_NEAR)]), copy=False)
+    return len(formula.starts), math.floor(1e7 * (squashed * _SCATTER[: len(_NEAR)]).sum())
+
+
+class FunctionSet:
+    """Formulas, looked up by the function that they compute, in constant time."""
+
+    def __init__(self) -> None:
+        self._buckets: dict[tuple[int, int], list[Formula]] = {}
+
+    def add(self, formula: Formula) -> None:
+        self._buckets.setdefault(_bucket(formula), []).append(formula)
+
+    def find(self, formula: Formula) -> Formula | None:
+        """A member that is the same function, if there is one."""
+        count, place = _bucket(formula)
+        for near in (place, place - 1, place + 1):
+            for member in self._buckets.get((count, near), ()):
+                if same(member, formula):
+                    return member
+        return None

@@ -1,0 +1,124 @@
+"""The allow-list that turns Python's syntax tree into nodes. Nothing is ever run."""
+
+import ast
+import re
+import warnings
+from collections.abc import Sequence
+from functools import cache
+
+from evoact.errors import suggest
+from evoact.formula import node as nodes
+from evoact.formula.catalogue import CATALOGUE, catalogue_name
+from evoact.formula.graph import MAX_DEPTH, Composer, Formula, FormulaError, check_limits
+from evoact.formula.node import CONSTANTS, Node, call, number
+from evoact.formula.primitives import ALIASES, PRIMITIVES
+
+_PARAMETER = re.compile(r"\b(?:alpha|beta|gamma)[0-9]{0,4}\b")
+_OPERATORS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div", ast.Pow: "pow"}
+_FUNCTIONS = {name: name for name, row in PRIMITIVES.items() if row.public} | ALIASES
+
+
+def read(text: str, variables: Sequence[str]) -> Formula:
+    """One expression in lower case, with calls of catalogue functions spelled out."""
+    reader = _Reader(variables, Composer(taken=_PARAMETER.findall(text)))
+    return reader.composer.formula(reader.read(_tree(text)))
+
+
+@cache
+def template(text: str) -> Node:
+    """A rule or a definition from the table of primitives."""
+    return _Reader(tuple("abcdgy"), Composer(), selects=True).read(_tree(text))
+
+
+def arguments(args: Sequence[Node]) -> dict[Node, Node]:
+    """The substitution that applies a `template` to `args`."""
+    return {nodes.variable(name): arg for name, arg in zip("abcd", args, strict=False)}
+
+
+@cache
+def _entry(name: str) -> Formula:
+    body, *starts = CATALOGUE[name].split("; ")
+    pairs = (start.split("=") for start in starts)
+    return Formula.of(read(body, ("x",)).root, {name: float(value) for name, value in pairs})
+
+
+def _tree(text: str) -> ast.expr:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(text, mode="eval").body
+    except (RecursionError, MemoryError):
+        raise FormulaError(f"more than {MAX_DEPTH} levels of nesting") from None
+    except (SyntaxError, ValueError) as error:
+        reason = getattr(error, "msg", "invalid syntax").split(". ")[0]
+        hint = " Write products with '*', as in 2*x." if re.search(r"\b\d+ ?[a-z(]", text) else ""
+        raise FormulaError(f"cannot read {short(text)} ({reason})", hint) from None
+
+
+def short(text: str) -> str:
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+class _Reader:
+    def __init__(self, variables: Sequence[str], composer: Composer, selects: bool = False) -> None:
+        self.variables, self.composer, self.selects = variables, composer, selects
+
+    def read(self, tree: ast.expr, depth: int = 0) -> Node:
+        if depth > MAX_DEPTH:
+            raise FormulaError(f"more than {MAX_DEPTH} levels of nesting")
+        match tree:
+            case ast.Constant(int() | float() as value) if not isinstance(value, bool):
+                if abs(value) > 1e308:
+                    raise FormulaError("a number is too large")
+                return number(value)
+            case ast.Name(name):
+                return self._name(name)
+            case ast.UnaryOp(ast.UAdd(), operand):
+                return self.read(operand, depth + 1)
+            case ast.UnaryOp(ast.USub(), operand):
+                return call("neg", self.read(operand, depth + 1))
+            case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
+                args = self.read(left, depth + 1), self.read(right, depth + 1)
+                return call(_OPERATORS[type(op)], *args)
+            case ast.Call(ast.Name("where"), [ast.Compare(a, _, [b]), c, d]) if self.selects:
+                return call("where", *(self.read(arg, depth + 1) for arg in (a, b, c, d)))
+            case ast.Call(ast.Name(name), given, []):
+                self._check_function(name)
+                return self._call(name, [self.read(arg, depth + 1) for arg in given])
+            case ast.Call(ast.Attribute(_, name)) if name in _FUNCTIONS or name in CATALOGUE:
+                raise FormulaError("a module's name", f" Write just {name}(...).")
+            case ast.Tuple():
+                raise FormulaError("a stray comma", " Decimals take a point, as in 0.5.")
+        raise FormulaError(
+            f"unsupported syntax ({type(getattr(tree, 'op', tree)).__name__})",
+            " Use numbers, names, + - * / ** and plain calls such as max(x, 0).",
+        )
+
+    def _name(self, name: str) -> Node:
+        if name in self.variables:
+            return nodes.variable(name)
+        if name in CONSTANTS:
+            return nodes.constant(name)
+        if _PARAMETER.fullmatch(name):
+            return nodes.parameter(name)
+        if self.variables and (name in _FUNCTIONS or catalogue_name(name)):
+            example = f" Write {name}({self.variables[0]})."
+            raise FormulaError(f"the function {name!r} has no argument", example)
+        names = [*self.variables, *CONSTANTS, "alpha", "beta", "gamma"]
+        hint = suggest(name, [*names, *CATALOGUE]) or suggest(name, names)
+        raise FormulaError(f"unknown name {short(name)}", hint)
+
+    def _check_function(self, name: str) -> None:
+        if name not in _FUNCTIONS and not catalogue_name(name):
+            hint = suggest(name, [*_FUNCTIONS, *CATALOGUE])
+            raise FormulaError(f"unknown function {short(name)}", hint)
+
+    def _call(self, name: str, args: list[Node]) -> Node:
+        op = _FUNCTIONS.get(name)
+        arity = PRIMITIVES[op].arity if op else 1
+        if len(args) != arity:
+            raise FormulaError(f"{name} takes {arity} argument{'s' * (arity > 1)}, not {len(args)}")
+        if op:
+            return call(op, *args)
+        root = self.composer.apply(_entry(catalogue_name(name) or name), x=args[0])
+        check_limits(root)
+        return root

@@ -1,0 +1,64 @@
+"""A formula as Python source on tensors. The eager path and every export run this same code.
+
+The source is written from the graph and the table of primitives. No user's text reaches it.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from evoact.formula.graph import Formula
+from evoact.formula.node import ZERO, Node, X, call, walk
+from evoact.formula.numeric import fold_fixed
+from evoact.formula.primitives import PRIMITIVES
+from evoact.formula.printer import Printed, print_call, print_number
+from evoact.formula.syntax import template
+
+_WIDTH = 60  # a longer subexpression gets a line of its own
+
+
+def torch_source(formula: Formula, name: str = "activation") -> str:
+    """Typed functions that need only `torch`. The last is `name(x, *parameters)`."""
+    root = formula.root
+    if X not in walk(root):
+        root = call("add", call("mul", ZERO, X), root)  # still one value for each element
+    root = fold_fixed(root)
+    rows = {PRIMITIVES[node.op]: None for node in walk(root) if node.args}
+    functions = [
+        _function(f"_{row.name}", "abcd"[: row.arity], fold_fixed(template(row.definition)))
+        for row in rows
+        if row.torch is None
+    ]
+    return "\n\n".join([*functions, _function(name, ["x", *formula.parameters], root)])
+
+
+def _function(name: str, arguments: Sequence[str], root: Node) -> str:
+    order = walk(root)
+    uses = Counter(arg for node in order for arg in node.args)
+    printed: dict[Node, Printed] = {}
+    lines: list[str] = []
+    for node in order:
+        if not node.args:
+            printed[node] = _number(node.value) if node.op == "number" else Printed(node.value)
+            continue
+        args = [printed[arg] for arg in node.args]
+        if node.op in ("max", "min"):  # these two take no Python numbers
+            args = [
+                Printed(f"{arguments[0]}.new_full((), {text.text})") if arg.fixed else text
+                for arg, text in zip(node.args, args, strict=True)
+            ]
+        row = PRIMITIVES[node.op]
+        printed[node] = print_call(node.op if row.torch else f"_{node.op}", row.torch, args)
+        if node is not root and (uses[node] > 1 or len(printed[node].text) > _WIDTH):
+            local = f"t{len(lines) + 1}"
+            lines.append(f"    {local} = {printed[node].text}\n")
+            printed[node] = Printed(local)
+    signature = ", ".join(f"{argument}: torch.Tensor" for argument in arguments)
+    body = "".join(lines)
+    return f"def {name}({signature}) -> torch.Tensor:\n{body}    return {printed[root].text}\n"
+
+
+def _number(value: float) -> Printed:
+    if not math.isfinite(value):
+        return Printed(f'float("{value}")')
+    return print_number(value) if abs(value) < 2**31 else Printed(f"({value!r})")

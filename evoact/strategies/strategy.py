@@ -1,0 +1,75 @@
+"""The one interface between the search and whatever proposes its formulas."""
+
+import random
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from evoact.formula import Formula
+from evoact.grammar import Genome, Grammar
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A genome to train.
+
+    `parents` are trial numbers. `retrain` asks for another seed of a function that was already
+    trained. `notes` are JSON values that the journal keeps, and hands back on resumption.
+    """
+
+    genome: Genome
+    parents: tuple[int, ...] = ()
+    retrain: bool = False
+    notes: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One request for a proposal. `remaining` is the budget left, in full trainings.
+
+    `is_new` tells whether a formula would pass the screen and equals none already proposed.
+    """
+
+    number: int
+    rng: random.Random
+    remaining: float
+    is_new: Callable[[Formula], bool]
+
+
+@dataclass(frozen=True)
+class Result:
+    """How a proposal did. Higher is better, and only an `ok` result has a score.
+
+    `stopped` and `diverged` speak against the formula. `failed` says nothing about it.
+    """
+
+    number: int
+    proposal: Proposal
+    formula: Formula
+    status: Literal["ok", "stopped", "diverged", "failed"]
+    score: float | None
+
+
+class Strategy(ABC):
+    """Proposes genomes, and learns from their results.
+
+    A resumed run rebuilds a strategy by calling `started` and `tell` as they were first called,
+    and never `ask`. So `ask` draws only from `turn.rng`, and changes nothing but caches.
+    """
+
+    patience: int | None = 500
+    """How many candidates one turn may refuse before it draws at random. None: no limit."""
+
+    def __init__(self, grammar: Grammar, seed: int = 0) -> None:
+        self.grammar, self.seed = grammar, seed
+
+    @abstractmethod
+    def ask(self, turn: Turn) -> Iterable[Proposal | Genome]:
+        """Yield candidates, the best first. The first that passes the screen is trained."""
+
+    def started(self, number: int, proposal: Proposal, formula: Formula) -> None:  # noqa: B027
+        """A proposal, or a starting formula, went to training. Its result comes later."""
+
+    def tell(self, result: Result) -> None:  # noqa: B027
+        """Take a result. Results come in the order of their numbers."""

@@ -1,0 +1,1 @@
+"""Tasks: data, child networks, the training loop, and users' functions and tables."""

@@ -1,0 +1,1 @@
+"""Data sets: fetched, decoded once, and split."""

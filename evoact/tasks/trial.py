@@ -1,0 +1,144 @@
+"""What a task is, what it is asked to train, and what comes back. Nothing here imports torch."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Status = Literal["ok", "stopped", "diverged", "failed"]
+Split = Literal["val", "test"]
+Direction = Literal["maximize", "minimize"]
+
+
+@dataclass(frozen=True)
+class Job:
+    """One training.
+
+    `lr=None` means the task's own rate. Each of `floors` is a fraction of the work and a score:
+    the trial stops if its first report at or past that fraction is worse. `observe` asks for
+    the trained parameters and the preactivations.
+    """
+
+    formula: str
+    seed: int
+    lr: float | None = None
+    split: Split = "val"
+    floors: tuple[tuple[float, float], ...] = ()
+    observe: bool = False
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a training ended. Only an `ok` one has a score; a stopped one's last is in `curve`.
+
+    `work` is the fraction of a full training that was spent, `examples` the score of each test
+    example, and `reads` those of `seed`, `lr` and `split` that the task looked at.
+    """
+
+    status: Status
+    score: float | None = None
+    seconds: float = 0.0
+    work: float = 1.0
+    curve: tuple[tuple[float, float], ...] = ()
+    examples: NDArray[np.float32] | None = field(default=None, compare=False, repr=False)
+    reads: tuple[str, ...] = ()
+    observed: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    message: str = ""
+
+
+class Ended(BaseException):
+    """Ends a training early. It passes through a task's own `except Exception`."""
+
+    def __init__(self, status: Status, work: float) -> None:
+        super().__init__(status, work)
+        self.status, self.work = status, work
+
+
+class Task(Protocol):
+    """Trains a child network and scores it. It is small when pickled: data stays on disk."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def metric(self) -> str:
+        """What the score is, for people: `accuracy (%)`."""
+
+    @property
+    def direction(self) -> Direction: ...
+
+    @property
+    def lr(self) -> float:
+        """The rate that the search uses, and that tuning starts from."""
+
+    @property
+    def settings(self) -> Mapping[str, Any]: ...
+
+    @property
+    def has_test(self) -> bool:
+        """False where the task is known to lack a test split."""
+
+    def prepare(self) -> dict[str, Any]:
+        """Fetch and decode the data, once for each machine, or raise `InputError`.
+
+        Returns, as JSON values, all that decides the scores: settings, and digests of code and
+        data, but no paths. Two tasks are the same if these are equal.
+        """
+
+    def train(self, formula: str, trial: "Trial") -> float | NDArray[np.floating]:
+        """The score, or each example's score, whose mean is the score. NaN means diverged."""
+
+
+class Trial:
+    """What a task's function knows about the training that it runs."""
+
+    def __init__(self, job: Job, task: Task, device: str = "cpu") -> None:
+        self.device = device
+        self.settings = task.settings
+        self.observe = job.observe
+        self.observed: dict[str, Any] = {}
+        self.curve: list[tuple[float, float]] = []
+        self.reads: set[str] = set()
+        self._job = job
+        self._lr = task.lr if job.lr is None else job.lr
+        self._sign = sign(task.direction)
+
+    @property
+    def seed(self) -> int:
+        self.reads.add("seed")
+        return self._job.seed
+
+    @property
+    def lr(self) -> float:
+        self.reads.add("lr")
+        return self._lr
+
+    @property
+    def split(self) -> Split:
+        """The data to score at the end: "val", or "test" during confirmation."""
+        self.reads.add("split")
+        return self._job.split
+
+    def report(self, fraction: float, score: float) -> None:
+        """Give the validation score after a rising fraction of the work. This may end the trial."""
+        fraction, score = float(fraction), float(score)
+        before = self.curve[-1][0] if self.curve else 0.0
+        if not before <= fraction <= 1:
+            raise ValueError(
+                f"trial.report takes a fraction of the work that rises from 0 to 1, and got"
+                f" {fraction:g} after {before:g}. Pass (epoch + 1) / epochs."
+            )
+        if not math.isfinite(score):
+            raise Ended("diverged", fraction)
+        self.curve.append((fraction, score))
+        floors = (floor for at, floor in self._job.floors if before < at <= fraction < 1)
+        if any(self._sign * score < self._sign * floor for floor in floors):
+            raise Ended("stopped", fraction)
+
+
+def sign(direction: Direction) -> int:
+    """The factor that makes higher scores better."""
+    return 1 if direction == "maximize" else -1
