@@ -1,0 +1,54 @@
+"""What the child networks share."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Protocol
+
+from torch import Tensor, nn
+
+
+class MakeActivation(Protocol):
+    def __call__(self, channels: int | None = None, channel_dim: int = 1) -> nn.Module: ...
+
+
+class NormActivation(nn.Module):
+    """`activation(batch_norm(x) + shortcut)`, for x of (batch, channels, ...)."""
+
+    def __init__(self, channels: int, activation: MakeActivation) -> None:
+        super().__init__()
+        self.norm = _BatchNorm(channels)
+        self.activation = activation(channels)
+
+    def forward(self, x: Tensor, shortcut: Tensor | None = None) -> Tensor:
+        x = self.norm(x)
+        return self.activation(x if shortcut is None else x + shortcut)
+
+
+class _BatchNorm(nn.BatchNorm1d):
+    def _check_input_dim(self, x: Tensor) -> None:
+        """Any number of axes may follow the channels."""
+
+
+def dropout(share: float) -> list[nn.Module]:
+    """A dropout layer to splice into a list of layers, or none where it would do nothing."""
+    return [nn.Dropout(share)] if share else []
+
+
+_INITIALIZERS: dict[str, Callable[[Tensor], Tensor]] = {
+    "he": partial(nn.init.kaiming_normal_, nonlinearity="relu"),
+    "xavier": nn.init.xavier_uniform_,
+    "orthogonal": nn.init.orthogonal_,
+    "normal": partial(nn.init.normal_, std=0.05),
+    "uniform": partial(nn.init.uniform_, a=-0.05, b=0.05),
+}
+
+
+def initialize(network: nn.Module, initializer: str) -> None:
+    """Draw the linear and convolutional weights afresh. `default` keeps the network's own."""
+    if initializer == "default":
+        return
+    for layer in network.modules():
+        if isinstance(layer, nn.Linear | nn.Conv1d | nn.Conv2d):
+            _INITIALIZERS[initializer](layer.weight)
+            if layer.bias is not None:
+                nn.init.zeros_(layer.bias)
