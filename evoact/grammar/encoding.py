@@ -1,0 +1,111 @@
+"""Find a genome for a formula.
+
+Each part of the formula, from the leaves up, is matched by its values against every unit that
+can be built on x and on the parts already matched. A match counts only once `same` confirms it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice, product
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from evoact.formula import Formula, FormulaError, same, simplify
+from evoact.formula.node import X, walk
+from evoact.formula.numeric import Array, compute
+from evoact.grammar.genome import Genome, Unit, prune
+
+if TYPE_CHECKING:
+    from evoact.grammar.space import Grammar
+
+MAX_PARTS = 40
+MAX_CHECKS = 200
+MAX_UNITS_TRIED = 20_000_000
+
+_POINTS = np.array([0.83, -1.37, 2.91, -0.29, -4.3])
+
+
+def encode(grammar: Grammar, formula: Formula) -> Genome | None:
+    search = _Search(grammar)
+    if genome := search.whole(formula):
+        return genome
+    # x itself comes first, as a unit that changes nothing can pad a genome that is too short.
+    nodes = dict.fromkeys([X, *walk(formula.root), *walk(simplify(formula).root)])
+    for node in islice((node for node in nodes if node.args or node is X), MAX_PARTS):
+        if not node.fixed:
+            search.add_part(Formula.of(node, formula.parameters))
+    return search.whole(formula)
+
+
+def _apply(operator: Formula, **inputs: Any) -> Array:
+    shape = np.broadcast_shapes(*map(np.shape, inputs.values()))
+    return np.broadcast_to(compute(operator.root, operator.parameters | inputs), shape)
+
+
+class _Search:
+    def __init__(self, grammar: Grammar) -> None:
+        self.grammar, self.bare = grammar, replace(grammar, output=None)
+        self.parts: list[Unit] = []
+        self.sources = [self._unaries(_POINTS)]
+        self.padding: Unit | None = None
+        self.tried = 0
+
+    def add_part(self, part: Formula) -> None:
+        for unit, genome in self._matches(self.bare, part):
+            if len(genome) <= self.grammar.units[-1] and _spells(self.bare, genome, part):
+                if part.root is X:
+                    self.padding = unit
+                else:
+                    self.parts.append(unit)
+                    self.sources.append(self._unaries(_apply(part, x=_POINTS)))
+                return
+
+    def whole(self, formula: Formula) -> Genome | None:
+        for _, genome in self._matches(self.grammar, formula):
+            while self.padding and len(genome) < self.grammar.units[0]:
+                genome = (self.padding, *(Unit(u[0] + 1, u[1] + 1, *u[2:]) for u in genome))
+            if not self.grammar.refusal(genome) and _spells(self.grammar, genome, formula):
+                return genome
+        return None
+
+    def _unaries(self, source: Array) -> Array:
+        return np.stack([_apply(operator, x=source) for operator in self.grammar.unary])
+
+    def _matches(self, grammar: Grammar, target: Formula) -> list[tuple[Unit, Genome]]:
+        """The units that have the target's values, each with its genome, the smallest first."""
+        unary, binary = grammar.unary, grammar.binary
+
+        def length(match: tuple[Unit, Genome]) -> tuple[int, int, int]:
+            unit, genome = match
+            used = unary[unit.unary1], unary[unit.unary2], binary[unit.binary]
+            extra = abs(sum(len(op.starts) for op in used) - len(target.starts))
+            return len(genome), extra, sum(op.root.size for op in used)
+
+        units = islice(self._units(grammar, _apply(target, x=_POINTS)), 50 * MAX_CHECKS)
+        matches = [(unit, prune([*self.parts, unit])) for unit in units]
+        return sorted(matches, key=length)[:MAX_CHECKS]
+
+    def _units(self, grammar: Grammar, wanted: Array) -> Iterator[Unit]:
+        for first, second in product(range(len(self.sources)), repeat=2):
+            x1, x2 = self.sources[first][:, None], self.sources[second][None]
+            for place, operator in enumerate(grammar.binary):
+                self.tried += len(x1) ** 2
+                if self.tried > MAX_UNITS_TRIED:
+                    return
+                found = _apply(operator, x1=x1, x2=x2)
+                if grammar.output:
+                    found = _apply(grammar.output, x=_POINTS, unit=found)
+                with np.errstate(all="ignore"):
+                    close = np.abs(found - wanted) <= 1e-12 + 1e-9 * np.abs(wanted)
+                for unary1, unary2 in np.argwhere(close.all(axis=-1)).tolist():
+                    yield Unit(first, second, unary1, unary2, place)
+
+
+def _spells(grammar: Grammar, genome: Genome, formula: Formula) -> bool:
+    try:
+        return same(grammar.decode(genome), formula)
+    except FormulaError:
+        return False

@@ -1,0 +1,78 @@
+"""Genomes, and the ways to wire their units together."""
+
+import random
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
+from operator import index
+from typing import NamedTuple
+
+Wiring = tuple[tuple[int, int], ...]
+
+
+class Unit(NamedTuple):
+    """The core unit `binary(unary1(input1), unary2(input2))`.
+
+    Input 0 is x, and input k is the output of the genome's k-th unit, counted from 1.
+    The other three fields are places in the grammar's lists of operators.
+    """
+
+    input1: int
+    input2: int
+    unary1: int
+    unary2: int
+    binary: int
+
+
+Genome = tuple[Unit, ...]
+
+
+def as_genome(units: Iterable[Iterable[int]]) -> Genome:
+    """The genome in nested lists of whole numbers, as JSON holds it."""
+    return tuple(Unit(*map(index, unit)) for unit in units)
+
+
+def is_wired(units: Sequence[Sequence[int]]) -> bool:
+    """Whether each unit reads only x and earlier units, and all but the last are read."""
+    read: set[int] = set()
+    for place, unit in enumerate(units):
+        if not (0 <= unit[0] <= place and 0 <= unit[1] <= place):
+            return False
+        read.update(unit[:2])
+    return len(read) == len(units)
+
+
+def prune(genome: Sequence[Unit]) -> Genome:
+    """The genome without the units that its last one does not depend on."""
+    needed = {0, len(genome)}
+    for place in range(len(genome), 0, -1):
+        if place in needed:
+            needed.update(genome[place - 1][:2])
+    new = {old: place for place, old in enumerate(sorted(needed))}
+    kept = (genome[old - 1] for old in new if old)
+    return tuple(Unit(new[unit.input1], new[unit.input2], *unit[2:]) for unit in kept)
+
+
+def wirings(size: int) -> Iterator[Wiring]:
+    return filter(is_wired, product(*(product(range(n + 1), repeat=2) for n in range(size))))
+
+
+def random_wiring(size: int, rng: random.Random) -> Wiring:
+    while True:
+        wiring = tuple((rng.randrange(n + 1), rng.randrange(n + 1)) for n in range(size))
+        if is_wired(wiring):
+            return wiring
+
+
+def count_wirings(size: int) -> int:
+    # For each number of outputs that nothing reads yet, the ways to get there.
+    ways = Counter({0: 1})
+    for sources in range(1, size + 1):
+        after: Counter[int] = Counter()
+        for unread, count in ways.items():
+            others = sources - unread
+            after[unread + 1] += count * others**2
+            after[unread] += count * unread * (2 * others + 1)
+            after[unread - 1] += count * unread * (unread - 1)
+        ways = +after
+    return ways[1]
