@@ -1,0 +1,197 @@
+"""What decides the behaviour of the user's code, in terms that every process agrees on."""
+
+import ast
+import copyreg
+import dis
+import hashlib
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import partial
+from itertools import pairwise
+from logging import Logger
+from pathlib import PurePath
+from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from evoact.inputs.python_sources import Sources, is_library
+
+_SHOWN = 80
+_RECORDING = {"append", "extend", "add", "write", "put"}
+
+
+def describe_sources(sources: Sources) -> dict[str, str]:
+    """A digest of each file that ignores comments, layout and line ends."""
+    described = {}
+    for file in sources.files:
+        text = file.text
+        with suppress(SyntaxError, ValueError):
+            text = ast.unparse(ast.parse(text))
+        described[f"module {file.name}"] = _digest(text)
+    return described
+
+
+class Fingerprint:
+    """Describes live objects: functions by their bytecode and all that they capture.
+
+    `entries` has a line for each of the user's functions, classes and captured variables.
+    `modules` names her modules that they come from or import.
+    """
+
+    def __init__(self) -> None:
+        self.entries: dict[str, str] = {}
+        self.modules: set[str] = set()
+        self.imports: set[str] = set()
+        self._labels: dict[int, tuple[object, str]] = {}
+        self._open: set[int] = set()
+
+    def describe(self, value: Any) -> str:
+        """The value itself if it is short, and else its type and a digest."""
+        if value is None or type(value) in (bool, int, float, complex, str, bytes, range):
+            return _short(repr(value), type(value))
+        if isinstance(value, FunctionType | type):
+            return self._definition(value)
+        if id(value) in self._open:
+            return "..."
+        self._open.add(id(value))
+        try:
+            return _short(self._contents(value), type(value))
+        finally:
+            self._open.remove(id(value))
+
+    def _contents(self, value: Any) -> str:
+        torch = sys.modules.get("torch")
+        if isinstance(value, ModuleType):
+            if not is_library(value.__name__):
+                self.modules.add(value.__name__)
+            return f"module {value.__name__}"
+        if isinstance(value, PurePath):
+            return f"path {value.name}"
+        if isinstance(value, np.generic):
+            return self.describe(value.item())
+        if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+            data = np.ascontiguousarray(value).reshape(-1).view(np.uint8)
+            return f"{value.dtype}{list(value.shape)} {hashlib.sha256(data.data).hexdigest()[:16]}"
+        if torch and isinstance(value, torch.Tensor):
+            return self._tensor(value.detach().cpu(), torch)
+        if isinstance(value, CodeType):
+            return self._all((value.co_code, value.co_consts, value.co_names, value.co_varnames))
+        if isinstance(value, list | tuple):
+            return self._all(value)
+        if isinstance(value, set | frozenset):
+            return f"{{{', '.join(sorted(map(self.describe, value)))}}}"
+        if isinstance(value, dict):
+            pairs = (f"{self.describe(key)}: {self.describe(item)}" for key, item in value.items())
+            return f"{{{', '.join(sorted(pairs))}}}"
+        if isinstance(value, partial):
+            return self._all((value.func, value.args, value.keywords))
+        if isinstance(value, MethodType):
+            return self._all((value.__func__, value.__self__))
+        if isinstance(value, property):
+            return self.describe(value.fget)
+        if isinstance(value, Logger) or (torch and isinstance(value, torch.Generator)):
+            return type(value).__name__
+        return self._object(value)
+
+    def _all(self, values: Iterable[Any]) -> str:
+        return f"[{', '.join(map(self.describe, values))}]"
+
+    def _tensor(self, tensor: Any, torch: ModuleType) -> str:
+        if tensor.layout != torch.strided:
+            sparse = tensor.to_sparse().coalesce()
+            return self._all((tuple(sparse.shape), sparse.indices(), sparse.values()))
+        data = tensor.contiguous().reshape(-1).view(torch.uint8).numpy()
+        return f"{tensor.dtype}{list(tensor.shape)} {hashlib.sha256(data).hexdigest()[:16]}"
+
+    def _object(self, value: Any) -> str:
+        """Any other object is what pickling would keep of it, or just its type."""
+        if callable(value) and hasattr(value, "__wrapped__"):
+            return self.describe(value.__wrapped__)
+        try:
+            reducer = copyreg.dispatch_table.get(type(value))
+            state = reducer(value) if reducer else value.__reduce_ex__(4)
+        except Exception:  # Locks, files and the like refuse in many ways, and hold no settings.
+            return self.describe(type(value))
+        if isinstance(state, str):
+            return state
+        return self._all(list(part) if isinstance(part, Iterator) else part for part in state)
+
+    def _definition(self, value: FunctionType | type) -> str:
+        if id(value) in self._labels:
+            return self._labels[id(value)][1]
+        is_class = isinstance(value, type)
+        home = value.__module__ if is_class else value.__globals__.get("__name__")  # type: ignore[union-attr]
+        if is_library(home or "__main__"):
+            # A library's decorator hides the user's function in its wrapper.
+            wrapped = None if is_class else getattr(value, "__wrapped__", None)
+            return self.describe(wrapped) if wrapped else f"{home}.{value.__qualname__}"
+        self.modules.add(home or "__main__")
+        label = value.__name__
+        while label in self.entries:
+            label += "'"
+        self._labels[id(value)] = value, label
+        self.entries[label] = ""
+        if isinstance(value, type):
+            members = {
+                name: member
+                for name, member in vars(value).items()
+                if not name.startswith(("__", "_abc_")) or isinstance(member, FunctionType)
+            }
+            self.entries[label] = f"class {self._all(value.__bases__)}"
+        else:
+            members = self._captured(value)
+            code = self._all((value.__code__, value.__defaults__, value.__kwdefaults__))
+            self.entries[label] = f"code {_digest(code)}"
+        for name, member in sorted(members.items()):
+            described = self.describe(member)
+            if not isinstance(member, ModuleType) and described.rpartition(".")[2] != name:
+                self.entries[f"{label}: {name}"] = described
+        return label
+
+    def _captured(self, function: FunctionType) -> Mapping[str, Any]:
+        """The outside variables that a function reads, less the logs and counters it keeps."""
+        steps = list(_instructions(function.__code__))
+        captured = {
+            step.argval: function.__globals__[step.argval]
+            for step in steps
+            if step.opname in ("LOAD_GLOBAL", "LOAD_NAME") and step.argval in function.__globals__
+        }
+        cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+        for name, cell in cells:
+            with suppress(ValueError):  # The variable is not assigned yet.
+                captured[name] = cell.cell_contents
+        for step, following in pairwise(steps):
+            if step.opname == "IMPORT_NAME":
+                self.imports.add(package := step.argval)
+            elif step.opname == "IMPORT_FROM":
+                self.imports.add(f"{package}.{step.argval}")
+            elif step.opname in ("STORE_GLOBAL", "STORE_DEREF"):
+                captured.pop(step.argval, None)
+            elif step.opname in ("LOAD_GLOBAL", "LOAD_DEREF") and following.opname in (
+                "LOAD_ATTR",
+                "LOAD_METHOD",
+            ):
+                owner, attribute = captured.get(step.argval), following.argval
+                if isinstance(owner, ModuleType):
+                    if not is_library(owner.__name__) and hasattr(owner, attribute):
+                        captured[f"{step.argval}.{attribute}"] = getattr(owner, attribute)
+                elif attribute in _RECORDING and not hasattr(owner, "shape"):
+                    captured.pop(step.argval, None)
+        return captured
+
+
+def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from (step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG")
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _instructions(constant)
+
+
+def _short(text: str, kind: type) -> str:
+    return text if len(text) <= _SHOWN else f"{kind.__name__} {_digest(text)}"
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:16]

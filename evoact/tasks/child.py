@@ -1,0 +1,65 @@
+"""A task that trains a child network on a data set, with the one training loop."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evoact.tasks.data.cache import Source, Stored, stored
+from evoact.tasks.recipe import Recipe
+from evoact.tasks.trial import Direction, Trial
+
+Kind = Literal["classification", "regression", "language"]
+
+_METRICS = {
+    "classification": "accuracy (%)",
+    "regression": "mean squared error",
+    "language": "cross-entropy (nats per character)",
+}
+
+
+@dataclass(frozen=True)
+class ChildTask:
+    name: str
+    source: Source
+    kind: Kind
+    recipe: Recipe
+    has_test: bool = True
+
+    @property
+    def metric(self) -> str:
+        return _METRICS[self.kind]
+
+    @property
+    def direction(self) -> Direction:
+        return "maximize" if self.kind == "classification" else "minimize"
+
+    @property
+    def lr(self) -> float:
+        return self.recipe.lr
+
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        return self.recipe.model_dump()
+
+    def prepare(self) -> dict[str, Any]:
+        _PREPARED[self.source] = data = stored(self.source)
+        return {"settings": dict(self.settings), "data": dict(data.digests)}
+
+    def train(self, formula: str, trial: Trial) -> NDArray[np.floating]:
+        from evoact.nn import Activation
+        from evoact.tasks.networks import build_network
+        from evoact.tasks.training import train
+
+        if self.source not in _PREPARED:
+            self.prepare()
+        dataset = _PREPARED[self.source].dataset
+        build = partial(build_network, self.recipe, dataset, partial(Activation, formula))
+        return train(build, dataset, self.recipe, trial)
+
+
+# Trials use the data that was last prepared in this process, and never look at its files again.
+_PREPARED: dict[Source, Stored] = {}

@@ -1,0 +1,92 @@
+"""A task that is the user's own function, `evaluate(activation, trial)`."""
+
+import inspect
+import numbers
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evoact.errors import InputError
+from evoact.inputs.python_callable import UserCallable
+from evoact.tasks.seeding import seeded
+from evoact.tasks.trial import Direction, Trial
+
+
+@dataclass(frozen=True)
+class FunctionTask:
+    """`described` holds each of the settings in a form that can be recorded and compared."""
+
+    function: UserCallable
+    direction: Direction
+    settings: Mapping[str, Any]
+    described: Mapping[str, Any]
+    metric: str = "score"
+    has_test: bool = True
+
+    @property
+    def name(self) -> str:
+        return self.function.name
+
+    @property
+    def lr(self) -> float:
+        return float(self.settings.get("lr", 1e-3))
+
+    def prepare(self) -> dict[str, Any]:
+        self.function.load()
+        return {
+            "direction": self.direction,
+            "settings": {**self.described, "lr": self.lr},
+            "code": dict(self.function.code),
+        }
+
+    def train(self, formula: str, trial: Trial) -> NDArray[np.floating]:
+        from evoact.tasks.factory import ActivationFactory
+
+        function = self.function.load()
+        activation = ActivationFactory(formula)
+        seed = trial.seed
+        trial.reads.discard("seed")  # `reads` tells what her function looked at.
+        with seeded(seed, trial.device):
+            result = function(activation, trial)
+        activation.check_used(self.name)
+        return _scores(result, self.name)
+
+
+def check_signature(function: UserCallable) -> None:
+    try:
+        signature = inspect.signature(function.load())
+        signature.bind("activation", "trial")
+    except TypeError:
+        raise InputError(
+            f"{function.name} must take two arguments, (activation, trial), and takes {signature}."
+            " A function that only builds a network goes in --model."
+        ) from None
+
+
+def _scores(result: Any, name: str) -> NDArray[np.floating]:
+    """One score, or one for each example."""
+    import torch
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, torch.Tensor):
+            return value.detach().cpu().double().numpy()
+        return float(value) if isinstance(value, numbers.Real) else value
+
+    # A tuple is nearly always (loss, accuracy), whose mean would be nonsense.
+    try:
+        scores = np.asarray(list(map(plain, result)) if isinstance(result, list) else plain(result))
+    except ValueError:
+        scores = np.empty(0)
+    if isinstance(result, tuple) or scores.dtype.kind not in "biuf" or not scores.size:
+        what = "nothing" if result is None else f"a {type(result).__name__}"
+    elif scores.squeeze().ndim > 1:
+        what = f"an array of shape {scores.shape}"
+    else:
+        return scores.astype(np.float64).ravel()
+    raise InputError(
+        f"{name} returned {what}, not a score. End it with `return score`, where that is one"
+        " number, or an array with a number for each example."
+    )
