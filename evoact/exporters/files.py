@@ -1,0 +1,59 @@
+"""Write a file whole, and never over someone's own work.
+
+Whatever evoact writes holds `STAMP` somewhere, in a comment or in metadata. On writing, its zeros
+become a checksum of the file, so a later write can tell that nobody has edited it.
+"""
+
+import os
+import re
+import zlib
+from pathlib import Path
+
+from evoact.errors import InputError
+
+STAMP = "Written by evoact, checksum 00000000"
+
+_BLANK = STAMP.encode()
+_FILLED = re.compile(_BLANK[:-8] + rb"[0-9a-f]{8}")
+_LARGEST = 1 << 28
+
+
+def _sealed(data: bytes) -> bytes:
+    # Git and editors change line ends without changing what a file says.
+    checksum = zlib.crc32(data.replace(b"\r\n", b"\n"))
+    return data.replace(_BLANK, _BLANK[:-8] + b"%08x" % checksum, 1)
+
+
+def check_free(path: Path) -> None:
+    """Raise `InputError` if writing to `path` would lose anything that evoact cannot make again."""
+    try:
+        if not path.exists():
+            return
+        data = path.read_bytes() if path.is_file() and path.stat().st_size < _LARGEST else None
+    except OSError as error:
+        raise InputError(f"{path}: cannot write here ({error.strerror}).") from None
+    if data == b"":
+        return
+    if data is None or not _FILLED.search(data):
+        raise InputError(f"{path} exists, and evoact did not write it. Choose another name.")
+    if _sealed(_FILLED.sub(_BLANK, data, 1)) != data:
+        raise InputError(
+            f"{path} was edited after evoact wrote it. Move it or choose another name."
+        )
+
+
+def write_file(path: Path, data: bytes) -> Path:
+    """Put `data` at `path` in one step, so that no reader sees half of it."""
+    check_free(path)
+    target = path.resolve()  # a link keeps pointing at the file
+    partial = target.with_name(f".evoact-{os.getpid()}.partial")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            partial.write_bytes(_sealed(data))
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{path}: cannot write here ({error.strerror}).") from None
+    return path
