@@ -1,17 +1,22 @@
 """The module that applies a formula."""
 
+import operator
+from typing import Any
+
 import torch
-from torch import Tensor, nn
+from torch import Tensor, fx, nn
 
 from evoact.errors import InputError
 from evoact.formula import Formula, parse
-from evoact.nn.eager import eager_function
+from evoact.nn.eager import apply_eagerly, eager_function
+from evoact.nn.fused import apply_fused, backend_for
 
 
 class Activation(nn.Module):
     """A formula as a module, with one value of each parameter for each channel.
 
     With `channels=None` the parameters are scalars. `channel_dim` may count from the end.
+    It runs as one generated kernel per pass where there is one, and else as torch operations.
     """
 
     def __init__(
@@ -19,19 +24,69 @@ class Activation(nn.Module):
     ) -> None:
         super().__init__()
         self.formula = parse(formula)
-        self.channels, self.channel_dim = channels, channel_dim
-        shape = () if channels is None else (channels,)
+        self.channels = None if channels is None else _whole("channels", channels)
+        self.channel_dim = _whole("channel_dim", channel_dim)
+        if self.channels is not None and self.channels < 1:
+            raise InputError(f"channels must be at least 1, or None for scalars, not {channels}.")
+        self._names = tuple(self.formula.parameters)
+        self._eager = eager_function(self.formula)  # torch.compile cannot trace its making
+        for name in self._names:
+            shape = () if self.channels is None else (self.channels,)
+            self.register_parameter(name, nn.Parameter(torch.empty(shape)))
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
         for name, start in self.formula.starts:
-            self.register_parameter(name, nn.Parameter(torch.full(shape, start)))
+            nn.init.constant_(getattr(self, name), start)
+
+    def values(self) -> list[Tensor]:
+        """The parameters, in the formula's order."""
+        return [getattr(self, name) for name in self._names]
 
     def forward(self, x: Tensor) -> Tensor:
-        dtype = torch.promote_types(x.dtype, torch.float32)
-        values = [getattr(self, name).to(dtype) for name, _ in self.formula.starts]
-        if self.channels is not None:
-            dim = self.channel_dim
-            if not -x.dim() <= dim < x.dim() or x.size(dim) != self.channels:
-                raise InputError(
-                    f"expected {self.channels} channels on axis {dim}, and got {tuple(x.shape)}"
-                )
-            values = [value.view(-1, *[1] * (x.dim() - 1 - dim % x.dim())) for value in values]
-        return eager_function(self.formula)(x.to(dtype), *values).to(x.dtype)
+        values = self.values()
+        if isinstance(x, fx.Proxy):
+            settings = self.formula.text, self.channels, self.channel_dim
+            return x.tracer.create_proxy("call_function", _traced, (x, values, *settings), {})
+        if x.is_nested and x.layout == torch.strided:  # few operations know these
+            rows = [self.forward(row.unsqueeze(0)).squeeze(0) for row in x.unbind()]
+            return torch.nested.as_nested_tensor(rows)
+        dim = _axis(x, self.channels, self.channel_dim) if values else None
+        if backend := backend_for(x, *values):
+            return apply_fused(backend, self.formula, x, values, dim)
+        return apply_eagerly(self._eager, x, values, dim)
+
+    def extra_repr(self) -> str:
+        axis = f", channels={self.channels}, channel_dim={self.channel_dim}"
+        return repr(self.formula.text) + ("" if self.channels is None else axis)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in super().__getstate__().items() if key != "_eager"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._eager = eager_function(self.formula)
+
+
+def _whole(name: str, value: Any) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise InputError(f"{name} must be a whole number, not {value!r}.")
+    return operator.index(value)
+
+
+def _axis(x: Tensor, channels: int | None, dim: int) -> int | None:
+    """The axis along which the parameters lie, or None for scalars."""
+    if channels is None:
+        return None
+    if torch.jit.is_tracing() or (-x.dim() <= dim < x.dim() and x.size(dim) == channels):
+        return dim
+    raise InputError(
+        f"this Activation has {channels} channels on axis {dim}, but its input has the shape"
+        f" {tuple(x.shape)}. Change channels or channel_dim, or pass channels=None for scalars."
+    )
+
+
+def _traced(x: Tensor, values: list[Tensor], text: str, channels: int | None, dim: int) -> Tensor:
+    """The one node that torch.fx records, since its proxies have no shape or dtype to look at."""
+    axis = _axis(x, channels, dim) if values else None
+    return apply_eagerly(eager_function(parse(text)), x, values, axis)

@@ -4,7 +4,7 @@ from torch import nn
 
 from evoact.errors import InputError
 from evoact.tasks.data.dataset import Dataset
-from evoact.tasks.networks.layers import MakeActivation, NormActivation, dropout
+from evoact.tasks.networks.layers import Chain, MakeActivation, NormActivation, dropout
 from evoact.tasks.recipe import Recipe
 
 
@@ -23,4 +23,4 @@ def conv1d(recipe: Recipe, dataset: Dataset, activation: MakeActivation) -> nn.M
             *dropout(recipe.dropout),
         ]
         channels, length = width, -(-length // stride)
-    return nn.Sequential(*layers, nn.Flatten(), nn.Linear(width * length, dataset.outputs))
+    return Chain(*layers, nn.Flatten(), nn.Linear(width * length, dataset.outputs))

@@ -4,15 +4,23 @@ from collections.abc import Callable
 from functools import partial
 from typing import Protocol
 
+import torch
 from torch import Tensor, nn
+
+from evoact.nn import Activation
+from evoact.nn.fused import apply_normed, backend_for
 
 
 class MakeActivation(Protocol):
     def __call__(self, channels: int | None = None, channel_dim: int = 1) -> nn.Module: ...
 
 
+class Chain(nn.Sequential):
+    """A stack of stock layers, which the training loop may run without autograd."""
+
+
 class NormActivation(nn.Module):
-    """`activation(batch_norm(x) + shortcut)`, for x of (batch, channels, ...)."""
+    """`activation(batch_norm(x) + shortcut)` in one kernel, for x of (batch, channels, ...)."""
 
     def __init__(self, channels: int, activation: MakeActivation) -> None:
         super().__init__()
@@ -20,8 +28,25 @@ class NormActivation(nn.Module):
         self.activation = activation(channels)
 
     def forward(self, x: Tensor, shortcut: Tensor | None = None) -> Tensor:
+        activation = self.activation
+        if isinstance(activation, Activation) and self._may_fuse(x, shortcut):
+            values = activation.values()
+            if backend := backend_for(x, self.norm.weight, *values):
+                return apply_normed(backend, activation.formula, x, values, self.norm, shortcut)
         x = self.norm(x)
-        return self.activation(x if shortcut is None else x + shortcut)
+        return activation(x if shortcut is None else x + shortcut)
+
+    def _may_fuse(self, x: Tensor, shortcut: Tensor | None) -> bool:
+        """Whatever is unusual or wrong is left to torch's own layers, and to their messages."""
+        norm, activation = self.norm, self.activation
+        return (
+            not (activation._forward_pre_hooks or activation._forward_hooks)
+            and (norm.training or not torch.is_grad_enabled())
+            and norm.weight.dtype == torch.float32
+            and getattr(activation, "channels", None) == norm.num_features
+            and x.numel() > x.size(1) == norm.num_features
+            and (shortcut is None or shortcut.shape == x.shape)
+        )
 
 
 class _BatchNorm(nn.BatchNorm1d):

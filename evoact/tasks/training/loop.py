@@ -1,73 +1,101 @@
 """Train a child network, and score it."""
 
 import math
-from collections.abc import Callable
-from typing import Any
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import nn
-from torch.nn import functional
 
-from evoact.nn import Activation
+from evoact.errors import InputError
 from evoact.tasks.data.dataset import Dataset, Examples
 from evoact.tasks.recipe import Recipe
+from evoact.tasks.seeding import seeded
+from evoact.tasks.training import objective
+from evoact.tasks.training.batches import Batches, as_tensor
+from evoact.tasks.training.chain import ChainLearner, can_replay
+from evoact.tasks.training.learner import AutogradLearner, Learner
+from evoact.tasks.training.observation import observe
+from evoact.tasks.training.optimizer import rate_factor
 from evoact.tasks.trial import Ended, Trial
+
+_REPORTS = (0.25, 0.5, 0.75)
+_REPORT_EXAMPLES = 1000
+_GPU_CHECK_EVERY = 100  # steps; to look at a loss is to wait for the device
 
 
 def train(
     build: Callable[[], nn.Module], dataset: Dataset, recipe: Recipe, trial: Trial
 ) -> NDArray[np.floating]:
     """Train the network that `build` makes, and return each example's score on `trial.split`."""
+    scored = dataset.test if trial.split == "test" else dataset.val
+    if scored is None:
+        raise InputError("this task has no test split.")
+    device = torch.device(trial.device)
+    with seeded(trial.seed, trial.device), _training_modes():
+        model = build().to(device).train()
+        batches = Batches(dataset.train, recipe.batch, trial.seed, device)
+        kind = ChainLearner if can_replay(model, dataset, device) else AutogradLearner
+        learner = kind(model, dataset, recipe, batches)
+        _fit(learner, batches, dataset, recipe, trial)
+        scores = _score(learner, batches, dataset, scored)
+        if trial.observe:
+            x = as_tensor(_spread(dataset.val, min(recipe.batch, 128)).x).to(device)
+            trial.observed.update(observe(model, learner.inputs(x)))
+        return scores
 
-    def batch(examples: Examples, rows: Any) -> tuple[torch.Tensor, torch.Tensor]:
-        x, y = torch.tensor(examples.x[rows]), torch.tensor(examples.y[rows])
-        if x.dim() == 4:
-            x = ((x - torch.tensor(dataset.mean)) / torch.tensor(dataset.std)).permute(0, 3, 1, 2)
-        elif dataset.kind == "language":
-            x, y = x.long(), y.long()
-        return x.contiguous(), y
 
-    def losses(out: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
-        if dataset.kind == "regression":
-            return (out - y) ** 2
-        return functional.cross_entropy(out.movedim(-1, 1), y, reduction="none")
+@contextmanager
+def _training_modes() -> Iterator[None]:
+    """Gradients on and subnormal numbers off, whatever the caller had.
 
-    @torch.no_grad()
-    def score(examples: Any, limit: int | None = None) -> NDArray[np.floating]:
-        model.eval()
-        parts = []
-        for start in range(0, len(examples.x[:limit]), 500):
-            x, y = batch(examples, slice(start, start + 500))
-            out = model(x)
-            if dataset.kind == "classification":
-                parts.append(100.0 * (out.argmax(1) == y))
-            else:
-                scale = torch.tensor(dataset.target_scale or 1.0) ** 2
-                parts.append((losses(out, y) * scale).mean(1))
-        model.train()
-        return torch.cat(parts).numpy()
+    Saturated units make subnormals, on which some processors are a hundred times slower.
+    """
+    flushed, dtype = sys.float_info.min / 2 == 0, torch.get_default_dtype()
+    torch.set_flush_denormal(True)
+    torch.set_default_dtype(torch.float32)
+    try:
+        with torch.inference_mode(False), torch.enable_grad():
+            yield
+    finally:
+        torch.set_flush_denormal(flushed)
+        torch.set_default_dtype(dtype)
 
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(trial.seed)
-        rng = np.random.default_rng(trial.seed)
-        model = build()
-        ours = [p for m in model.modules() if isinstance(m, Activation) for p in m.parameters()]
-        rest = [p for p in model.parameters() if all(p is not q for q in ours)]
-        groups = [{"params": rest}, {"params": ours, "weight_decay": 0.0}]
-        optimizer = torch.optim.AdamW(groups, trial.lr, weight_decay=recipe.weight_decay)
-        for step in range(recipe.steps):
-            for group in optimizer.param_groups:
-                group["lr"] = trial.lr * (1 + math.cos(math.pi * step / recipe.steps)) / 2
-            x, y = batch(dataset.train, rng.integers(len(dataset.train.x), size=recipe.batch))
-            loss = losses(model(x), y).mean()
-            if not math.isfinite(loss.item()):
-                raise Ended("diverged", (step + 1) / recipe.steps)
-            optimizer.zero_grad()
-            loss.backward()
-            optimizer.step()
-            for fraction in (0.25, 0.5, 0.75):
-                if step + 1 == math.ceil(fraction * recipe.steps):
-                    trial.report(fraction, score(dataset.val, 1000).mean())
-        return score(dataset.test if trial.split == "test" else dataset.val)
+
+def _fit(
+    learner: Learner, batches: Batches, dataset: Dataset, recipe: Recipe, trial: Trial
+) -> None:
+    lr, steps = trial.lr, recipe.steps
+    reports = {math.ceil(fraction * steps): fraction for fraction in _REPORTS}
+    # A report should cost little beside the training before it.
+    sample = _spread(dataset.val, min(_REPORT_EXAMPLES, max(steps * recipe.batch // 20, 100)))
+    check_every = 1 if batches.x.is_cpu else _GPU_CHECK_EVERY
+    for done in range(1, steps + 1):
+        batches.advance()
+        learner.step(lr * rate_factor(recipe, done - 1))
+        if (done % check_every == 0 or done in reports or done == steps) and learner.diverged():
+            raise Ended("diverged", done / steps)
+        if done in reports:
+            trial.report(reports[done], _score(learner, batches, dataset, sample).mean())
+
+
+def _spread(examples: Examples, count: int) -> Examples:
+    """At most `count` examples, from all over a split that may be sorted."""
+    rows = np.linspace(0, len(examples.x) - 1, min(count, len(examples.x))).astype(int)
+    return Examples(examples.x[rows], examples.y[rows])
+
+
+def _score(
+    learner: Learner, batches: Batches, dataset: Dataset, examples: Examples
+) -> NDArray[np.floating]:
+    # Whole batches, and several at once only where examples are small.
+    size = len(batches.x) * max(1, 2**15 // batches.x.numel())
+    parts = []
+    for start in range(0, len(examples.x), size):
+        rows = slice(start, start + size)
+        x, y = (as_tensor(array[rows]).to(batches.x.device) for array in (examples.x, examples.y))
+        parts.append(objective.scores(dataset, learner.outputs(x), y))
+    return torch.cat(parts).cpu().numpy()

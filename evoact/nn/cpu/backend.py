@@ -1,0 +1,83 @@
+"""Bind the CPU's loops to tensors."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from evoact.nn.cpu import loops
+from evoact.nn.cpu.arithmetic import arithmetic
+from evoact.nn.cpu.jit import Target, host, supported
+from evoact.nn.cpu.routine import Routine, Source, threads
+from evoact.nn.cpu.strips import Variant
+from evoact.nn.operands import Launch, Layout, Norm, Operands, Running
+
+_GRAIN = 32_768  # the fewest elements that are worth a thread
+
+
+@cache
+def _routine(write: Callable[..., Source], *args: Any) -> Routine:
+    return Routine(write(*args))
+
+
+class CpuBackend:
+    """A `Backend` for float32 and bfloat16."""
+
+    def __init__(self, target: Target) -> None:
+        self._target, self._lanes = target, target.lanes
+
+    def measure(self, layout: Layout, x: Tensor, norm: Norm, running: Running) -> list[Launch]:
+        variant, fields = self._walk(layout, x, slots=2)
+        fields |= norm._asdict()
+        fields |= {f"running_{name}": getattr(running, name) for name in ("mean", "variance")}
+        fields["momentum"] = running.momentum
+        return [
+            _routine(loops.moments, variant).bind(fields),
+            _routine(loops.statistics, self._target).bind(fields | {"parts": 1}),
+        ]
+
+    def forward(self, operands: Operands, y: Tensor) -> list[Launch]:
+        key, fields = self._fields(operands, slots=0)
+        return [_routine(loops.forward, *key).bind(fields | {"y": y})]
+
+    def backward(
+        self, operands: Operands, g: Tensor, dz: Tensor, dx: Tensor, sums: Sequence[Tensor]
+    ) -> list[Launch]:
+        key, fields = self._fields(operands, slots=len(sums))
+        fields |= {"g": g, "dz": dz, "dx": dx, "sums": sums}
+        launches = [_routine(loops.backward, *key).bind(fields)]
+        if sums:
+            launches.append(_routine(loops.collect, self._target).bind(fields | {"parts": 1}))
+        if operands.norm:
+            launches.append(_routine(loops.norm_backward, key[0]).bind(fields))
+        return launches
+
+    def _walk(self, layout: Layout, x: Tensor, slots: int) -> tuple[Variant, dict[str, Any]]:
+        _, channels, inner = layout
+        ragged = (channels if inner == 1 else inner) % self._lanes > 0
+        parts = max(1, min(x.numel() // _GRAIN, threads()))
+        fields = layout._asdict() | {"x": x, "parts": parts, "shares": parts, "slots": slots}
+        fields["totals"] = (
+            x.new_zeros(slots * parts * channels, dtype=torch.float64) if slots else 0
+        )
+        return Variant(self._target, x.dtype == torch.bfloat16, inner == 1, ragged), fields
+
+    def _fields(
+        self, operands: Operands, slots: int
+    ) -> tuple[tuple[Variant, bool, bool], dict[str, Any]]:
+        formula, layout, x, parameters, norm, shortcut = operands
+        variant, fields = self._walk(layout, x, slots)
+        compiled = arithmetic(formula, self._target)
+        # The launch holds `compiled`, so the cache cannot free code that is still to be run.
+        fields |= {"compiled": compiled, "value": compiled.value, "slope": compiled.slope}
+        fields |= {"parameters": parameters, "count": len(parameters), "shortcut": shortcut}
+        if norm:
+            fields |= norm._asdict()
+        return (variant, norm is not None, shortcut is not None), fields
+
+
+@cache
+def cpu_backend() -> CpuBackend | None:
+    return CpuBackend(host()) if supported() else None

@@ -1,0 +1,77 @@
+"""The exponential, the logarithm, sine and cosine on float32 vectors, without calls or branches."""
+
+import math
+from functools import cache
+
+import numpy as np
+
+from evoact.nn.approximations import fit, odd_tail
+from evoact.nn.cpu.ir import Value
+
+# A short first part of log(2), so that its whole multiples are exact.
+_LOG2_HIGH = 0.693359375
+_LOG2_LOW = math.log(2) - _LOG2_HIGH
+_ROOT_HALF_BITS = 0x3F3504F3
+
+
+@cache
+def _coefficients() -> dict[str, list[float]]:
+    return {
+        "exp": fit(lambda r: (np.expm1(r) - r) / r**2, -0.347, 0.348, 4),
+        "log": fit(lambda f: (np.log1p(f) - f) / f**2, 0.5**0.5 - 1, 2**0.5 - 1, 8),
+        "sin": odd_tail(np.sin, math.pi / 4, 2),
+        "cos": fit(lambda s: (np.cos(np.sqrt(s)) - 1) / s, 0, (math.pi / 4) ** 2, 3),
+    }
+
+
+def _polynomial(name: str, at: Value) -> Value:
+    result, *rest = map(at.like, _coefficients()[name])
+    for coefficient in rest:
+        result = result * at + coefficient
+    return result
+
+
+def exp(x: Value) -> Value:
+    x = x.at_most(89).at_least(-104)
+    k = (x * (1 / math.log(2))).apply("rint")
+    r = k * -_LOG2_LOW + (k * -_LOG2_HIGH + x)
+    near = r * r * _polynomial("exp", r) + r + 1
+    if x.lanes == 16:
+        every_lane, usual_rounding = x.code.number(-1, "i16"), x.code.number(4, "i32")
+        name = "@llvm.x86.avx512.mask.scalef.ps.512"
+        return x.code.call("float", 16, name, near, k, near, every_lane, usual_rounding)
+    # 2**k comes in two factors, since it may lie outside float32's range.
+    power = (k + 1.5 * 2**23).cast("bitcast", "i32") - 0x4B400000
+    half = power.op("ashr", 1)
+    for part in (half, power - half):
+        near = near * (part + 127).op("shl", 23).cast("bitcast", "float")
+    return near
+
+
+def log(x: Value) -> Value:
+    tiny = x < 2.0**-126
+    bits = x.unless(tiny, x * 2.0**23).cast("bitcast", "i32")
+    power = (bits - _ROOT_HALF_BITS).op("ashr", 23)
+    f = (bits - power.op("shl", 23)).cast("bitcast", "float") - 1
+    k = power.unless(tiny, power - 23).cast("sitofp", "float")
+    result = k * math.log(2) + (f * f * _polynomial("log", f) + f)
+    result = result.unless(x.op("fcmp ueq", math.inf, "i1"), x)
+    return result.unless(x.op("fcmp oeq", 0, "i1"), -math.inf).unless(x < 0, math.nan)
+
+
+def sin(x: Value, quarter_turns: int = 0) -> Value:
+    """Reduced in float64, which is exact enough up to 1e9. Beyond, it is still within [-1, 1]."""
+    wide = x.cast("fpext", "double")
+    shifted = wide * (2 / math.pi) + 1.5 * 2**52  # the nearest whole number is in the low bits
+    quadrant = shifted.cast("bitcast", "i64").cast("trunc", "i32") + quarter_turns
+    r = ((shifted - 1.5 * 2**52) * (-math.pi / 2) + wide).cast("fptrunc", "float")
+    r = r.at_most(0.8).at_least(-0.8)
+    square = r * r
+    sine = r * square * _polynomial("sin", square) + r
+    cosine = square * _polynomial("cos", square) + 1
+    result = sine.unless(quadrant.op("and", 1) > 0, cosine)
+    return result.unless(quadrant.op("and", 2) > 0, -result)
+
+
+def cos(x: Value) -> Value:
+    return sin(x, quarter_turns=1)

@@ -1,0 +1,163 @@
+"""The kernels as differentiable torch operations, and the rule for when they may run."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.autograd import forward_ad
+from torch.nn import functional
+
+from evoact.formula import Formula
+from evoact.nn.eager import apply_eagerly, eager_function
+from evoact.nn.operands import Backend, Launch, Layout, Norm, Operands, Running
+
+_DTYPES = {
+    "cpu": (torch.float32, torch.bfloat16),
+    "cuda": (torch.float32, torch.bfloat16, torch.float16),
+}
+
+
+def backend_for(x: Tensor, *others: Tensor) -> Backend | None:
+    """The kernels that can take these tensors. They need real memory, and nothing watching."""
+    if torch.compiler.is_compiling() or _watched():
+        return None
+    device = x.device
+    for tensor in (x, *others):
+        plain = type(tensor) in (Tensor, nn.Parameter) and tensor.layout == torch.strided
+        if not plain or tensor.device != device or not torch._C._has_storage(tensor):
+            return None
+    if x.dtype not in _DTYPES.get(device.type, ()) or x.is_neg() or not x.numel():
+        return None
+    return _backend(device)
+
+
+def _watched() -> bool:
+    """Whether a tracer, a transform or a dispatch mode needs to see every operation."""
+    return (
+        torch.jit.is_tracing()
+        or torch._C._are_functorch_transforms_active()
+        or torch._C._len_torch_dispatch_stack() > 0
+        or forward_ad._current_level >= 0
+    )
+
+
+@cache
+def _backend(device: torch.device) -> Backend | None:
+    from evoact.nn.cpu.backend import cpu_backend
+
+    return cpu_backend() if device.type == "cpu" else None
+
+
+class _Call(NamedTuple):
+    """All of a call that autograd need not see. `running` means the batch's own statistics."""
+
+    backend: Backend
+    formula: Formula
+    dim: int | None
+    norm: Norm | None = None
+    running: Running | None = None
+
+
+def apply_fused(
+    backend: Backend, formula: Formula, x: Tensor, parameters: Sequence[Tensor], dim: int | None
+) -> Tensor:
+    return _apply(_Call(backend, formula, dim), x, None, parameters)
+
+
+def apply_normed(
+    backend: Backend,
+    formula: Formula,
+    x: Tensor,
+    parameters: Sequence[Tensor],
+    layer: nn.BatchNorm1d,
+    shortcut: Tensor | None,
+) -> Tensor:
+    """`formula(layer(x) + shortcut)`. A layer in evaluation mode cannot be differentiated."""
+    norm, running = norm_operands(layer, layer.training)
+    call = _Call(backend, formula, 1, norm, running if layer.training else None)
+    return _apply(call, x, shortcut, [layer.weight, layer.bias, *parameters])
+
+
+def norm_operands(layer: Any, training: bool) -> tuple[Norm, Running]:
+    """A BatchNorm layer as the kernels take it. In training, the statistics are yet to be filled."""
+    running = Running(layer.running_mean, layer.running_var, layer.momentum)
+    mean, variance = map(torch.empty_like, running[:2]) if training else running[:2]
+    return Norm(layer.weight, layer.bias, mean, variance, layer.eps), running
+
+
+def _apply(call: _Call, x: Tensor, shortcut: Tensor | None, values: Sequence[Tensor]) -> Tensor:
+    return _Fused.apply(call, x, shortcut, *[value.float().contiguous() for value in values])
+
+
+class _Fused(torch.autograd.Function):
+    """Saves only its inputs: the backward kernel computes the rest again."""
+
+    @staticmethod
+    def forward(ctx: Any, call: _Call, x: Tensor, shortcut: Tensor | None, *values: Tensor) -> Any:
+        ctx.call = call
+        ctx.save_for_backward(x, shortcut, *values)
+        y = torch.empty_like(x)
+        operands = _operands(call, y, x, shortcut, values)
+        if call.norm and call.running:
+            _run(call.backend.measure(operands.layout, operands.x, call.norm, call.running))
+        _run(call.backend.forward(operands, y))
+        return y
+
+    @staticmethod
+    def backward(ctx: Any, g: Tensor) -> Any:
+        call, inputs = ctx.call, ctx.saved_tensors
+        if torch.is_grad_enabled() or not backend_for(g):
+            return None, *_eager_gradients(call, inputs, ctx.needs_input_grad[1:], g)
+        x, shortcut, *values = inputs
+        dx = torch.empty_like(x)
+        dz = dx if shortcut is None else torch.empty_like(x)
+        sums = [torch.empty_like(value) for value in values]
+        operands = _operands(call, dx, x, shortcut, values)
+        _run(call.backend.backward(operands, _laid_out(g, dx), dz, dx, sums))
+        return None, dx, None if shortcut is None else dz, *sums
+
+
+def _operands(
+    call: _Call, like: Tensor, x: Tensor, shortcut: Tensor | None, values: Sequence[Tensor]
+) -> Operands:
+    return Operands(
+        call.formula,
+        Layout.of(like, call.dim),
+        _laid_out(x, like),
+        values[2:] if call.norm else values,
+        call.norm,
+        None if shortcut is None else _laid_out(shortcut, like),
+    )
+
+
+def _laid_out(tensor: Tensor, like: Tensor) -> Tensor:
+    """The tensor with the strides and dtype of `like`, which is dense."""
+    if tensor.stride() == like.stride() and tensor.dtype == like.dtype:
+        return tensor
+    return torch.empty_like(like).copy_(tensor)
+
+
+def _run(launches: Iterable[Launch]) -> None:
+    for launch in launches:
+        launch()
+
+
+def _eager_gradients(
+    call: _Call, inputs: Sequence[Any], needed: Sequence[bool], g: Tensor
+) -> list[Tensor | None]:
+    """Gradients that can be differentiated again, or batched."""
+    again = torch.is_grad_enabled()
+    with torch.enable_grad():
+        # Aliases keep autograd to this call's share, where one input was computed from another.
+        inputs = [None if tensor is None else tensor.view_as(tensor) for tensor in inputs]
+        z, shortcut, *values = inputs
+        if call.norm:
+            weight, bias, *values = values
+            z = functional.batch_norm(z, None, None, weight, bias, True, eps=call.norm.eps)
+        z = z if shortcut is None else z + shortcut
+        y = apply_eagerly(eager_function(call.formula), z, values, call.dim)
+    wanted = [tensor for tensor, need in zip(inputs, needed, strict=True) if need]
+    found = iter(torch.autograd.grad(y, wanted, g, create_graph=again))
+    return [next(found) if need else None for need in needed]
