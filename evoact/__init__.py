@@ -1,1 +1,39 @@
+"""Discover activation functions, with an honest verdict on whether they win."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 __version__ = "0.1.0"
+
+# Imported on first use, so that the command line starts without torch.
+_HOMES = {
+    "Activation": "evoact.nn",
+    "EvoactError": "evoact.errors",
+    "InputError": "evoact.errors",
+    "Run": "evoact.api.run",
+    "confirm": "evoact.api.confirming",
+    "evaluate": "evoact.api.evaluating",
+    "load": "evoact.api.run",
+    "search": "evoact.api.searching",
+}
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:
+    from evoact.api.confirming import confirm as confirm
+    from evoact.api.evaluating import evaluate as evaluate
+    from evoact.api.run import Run as Run
+    from evoact.api.run import load as load
+    from evoact.api.searching import search as search
+    from evoact.errors import EvoactError as EvoactError
+    from evoact.errors import InputError as InputError
+    from evoact.nn import Activation as Activation
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'evoact' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -37,7 +37,9 @@ def _operator(name: str, sign: str, numpy: Any, rules: tuple[str, ...], cost: in
 
 def _function(name: str, numpy: Any, rule: str, cost: int, **more: Any) -> Primitive:
     """A function of one argument, by default under the same name in torch."""
-    return Primitive(name, 1, cost, numpy, more.pop("torch", f"torch.{name}({{0}})"), (rule,), **more)
+    return Primitive(
+        name, 1, cost, numpy, more.pop("torch", f"torch.{name}({{0}})"), (rule,), **more
+    )
 
 
 _LARGER = "where(a > b, g, where(b > a, 0, g / 2))"
@@ -86,7 +88,9 @@ _TABLE = (
         text="min({0}, 0)",
         public=False,
     ),
-    _function("abs", np.abs, "g * where(a > 0, 1, where(0 > a, -1, 0))", 1, latex=r"\left|{0}\right|"),
+    _function(
+        "abs", np.abs, "g * where(a > 0, 1, where(0 > a, -1, 0))", 1, latex=r"\left|{0}\right|"
+    ),
     _function("sqrt", np.sqrt, "g / (2 * y)", 4, latex=r"\sqrt{{{0}}}"),
     _function("exp", np.exp, "g * y", 10),
     _function("expm1", np.expm1, "g * (y + 1)", 12),

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from evoact.formula.graph import Composer, Formula
-from evoact.formula.node import ONE, ZERO, X, Node, call, number, substitute
+from evoact.formula.node import ONE, ZERO, Node, X, call, number, substitute
 from evoact.formula.primitives import PRIMITIVES
 
 _MINUS_ONE = number(-1)

@@ -10,6 +10,9 @@ import numpy as np
 from evoact.errors import EvoactError
 from evoact.tasks.trial import Ended, Job, Outcome, Task, Trial
 
+OUT_OF_MEMORY = "Out of memory"
+_LONGEST_MESSAGE = 8000
+
 
 def run_job(task: Task, job: Job, device: str = "cpu") -> Outcome:
     trial = Trial(job, task, device)
@@ -20,8 +23,11 @@ def run_job(task: Task, job: Job, device: str = "cpu") -> Outcome:
         outcome = Outcome(ended.status, work=ended.work)
     except EvoactError as error:
         outcome = Outcome("failed", message=str(error))
-    except (Exception, SystemExit):
-        outcome = Outcome("failed", message=traceback.format_exc())
+    except (Exception, SystemExit) as error:
+        # By name, so that a task that needs no torch imports none.
+        memory = isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError"
+        message = f"{OUT_OF_MEMORY}: {error}" if memory else traceback.format_exc()
+        outcome = Outcome("failed", message=message[-_LONGEST_MESSAGE:])
     return replace(
         outcome,
         seconds=time.perf_counter() - started,

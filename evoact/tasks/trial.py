@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -90,6 +90,15 @@ class Task(Protocol):
 
     def train(self, formula: str, trial: "Trial") -> float | NDArray[np.floating]:
         """The score, or each example's score, whose mean is the score. NaN means diverged."""
+
+
+@runtime_checkable
+class Replay(Protocol):
+    """A task that looks scores up. It needs no workers, and has no fresh seeds for a verdict."""
+
+    @property
+    def recorded_seeds(self) -> int:
+        """How many different scores a formula has. Consecutive seeds go through them all."""
 
 
 class Trial:

@@ -1,0 +1,3 @@
+from evoact.cli import main
+
+main()

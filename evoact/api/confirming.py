@@ -1,0 +1,111 @@
+"""`evoact.confirm`: a run's verdict on its own task, or its champion on other tasks."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from evoact.api.campaign_file import gather
+from evoact.api.deliverables import deliver
+from evoact.api.evaluating import DEFAULT_SEEDS, TUNING_TRIALS
+from evoact.api.launch import launch
+from evoact.api.options import ConfirmOptions, TaskOptions
+from evoact.api.preparation import describe_task, make_task, search_task, unused_label
+from evoact.api.run import Run
+from evoact.api.signature import takes
+from evoact.campaign.contest import Contest, open_contest
+from evoact.campaign.finalists import leaders
+from evoact.campaign.judging import Entry
+from evoact.campaign.plan import Plan
+from evoact.campaign.scheduler import Scheduler
+from evoact.campaign.stages import Campaign
+from evoact.errors import InputError
+from evoact.tasks.trial import Replay, sign
+from evoact.workers.slot import Parcel, differences
+
+
+@takes(ConfirmOptions)
+def confirm(run: Run | str | Path, **options: Any) -> Run:
+    """Put a run's champion to the test, and return the run with the result.
+
+    On the run's own task, the result is `run.verdict`, and other `seeds` take another look.
+    On other tasks, or with other settings, it is added to `run.transfer`.
+    """
+    chosen = gather(ConfirmOptions, None, options).options
+    run = Run.load(run.folder if isinstance(run, Run) else run)
+    parcels = _parcels(run, chosen)
+    if any(isinstance(parcel.task, Replay) for parcel in parcels):
+        raise InputError("A table has no fresh seeds to confirm on. Name a real task with --task.")
+    with launch(chosen, [parcel.task for parcel in parcels], run.folder) as scheduler:
+        history = scheduler.journal.history
+        others = [parcel for parcel in parcels if parcel.identity != run.settings["task"]]
+        if len(others) < len(parcels):
+            _conclude(run, scheduler, next(p for p in parcels if p not in others), chosen)
+        for parcel in others:
+            _transfer(Run(run.folder, history), scheduler, parcel, chosen)
+    return deliver(Run(run.folder, history))
+
+
+def _parcels(run: Run, options: ConfirmOptions) -> list[Parcel]:
+    if options.task:
+        return [Parcel.of(make_task(spec, options)) for spec in options.task]
+    own, changes = run.history.header["task_options"], describe_task(options)
+    if '{"live":' in json.dumps(own):
+        raise InputError(
+            f"{run.folder} was searched on an object in a Python program, which a journal does not"
+            " keep. Pass it again, as task=... or --task file.py:function."
+        )
+    settings = own.get("settings", {}) | options.settings
+    merged = own | {name: getattr(options, name) for name in changes} | {"settings": settings}
+    parcel = Parcel.of(search_task(gather(TaskOptions, None, merged).options))
+    if not changes and (changed := differences(run.settings["task"], parcel.identity)):
+        lines = "".join(f"\n  {line}" for line in changed)
+        raise InputError(
+            f"The task has changed since the search:{lines}\n"
+            "Undo the change, or name the task with --task to treat it as another."
+        )
+    return [parcel]
+
+
+def _baselines(run: Run) -> list[Entry]:
+    return [Entry(**fields) for fields in run.history.header["baselines"]]
+
+
+def _conclude(run: Run, scheduler: Scheduler, parcel: Parcel, options: ConfirmOptions) -> None:
+    sizes = options.model_dump(include={"seeds", "tuning_trials"}, exclude_none=True)
+    campaign = Campaign(scheduler, parcel, run.settings["seed"], _baselines(run), sizes=sizes)
+    reads = campaign.references(1)
+    plan = campaign.plan(run.budget, reads)
+    scheduler.progress.say(f"Plan: {plan.describe(len(campaign.baselines))}.")
+    campaign.conclude(plan, reads)
+
+
+def _transfer(run: Run, scheduler: Scheduler, parcel: Parcel, options: ConfirmOptions) -> None:
+    baselines = _baselines(run)
+    if run.verdict:
+        finalists = (
+            run.history.notes[f"{run.verdict.prefix}/finalists"] if options.finalists else []
+        )
+        formulas = list(dict.fromkeys([run.verdict.champion, *finalists]))
+    else:
+        formulas = leaders(
+            run.trials, sign(run.direction), baselines, 3 if options.finalists else 1
+        )
+    if not formulas:
+        raise InputError(f"{run.folder} has no formula with a score yet, other than baselines.")
+    entries = [*(Entry(formula, formula) for formula in formulas), *baselines]
+    trials = TUNING_TRIALS if options.tuning_trials is None else options.tuning_trials
+    plan = Plan(options.seeds or DEFAULT_SEEDS, trials, finalists=len(formulas))
+    label = _label(run, parcel)
+    scheduler.progress.say(f"On {label}: {plan.describe(len(baselines))}.")
+    prefix = open_contest(scheduler.journal, "transfer", parcel, entries, plan)
+    Contest(scheduler, parcel, label, run.settings["seed"], prefix).run(entries, plan)
+
+
+def _label(run: Run, parcel: Parcel) -> str:
+    """The task's name and network, and a number if the run already knows another by those."""
+    network = parcel.task.settings.get("network")
+    label = f"{parcel.task.name}, {network}" if network else parcel.task.name
+    notes = run.history.notes
+    verdicts = run.transfer.verdicts if run.transfer else []
+    taken = {notes[f"contests/{verdict.prefix}"]["task"]: verdict.task for verdict in verdicts}
+    return taken.get(parcel.key) or unused_label(label, {run.task, *taken.values()})

@@ -1,0 +1,50 @@
+"""What a campaign would take, from a few trainings of one baseline."""
+
+import statistics
+from dataclasses import dataclass, replace
+
+from evoact.campaign.stages import Campaign
+
+_SEEDS = 3
+
+
+@dataclass(frozen=True)
+class DryRun:
+    """`noise` is the standard deviation over `scores`. `expected_seconds` is for the campaign."""
+
+    task: str
+    metric: str
+    baseline: str
+    scores: list[float | None]
+    score: float | None
+    noise: float | None
+    seconds: float
+    slots: int
+    trainings: int
+    expected_seconds: float
+    unread: list[str]
+
+
+def rehearse(campaign: Campaign, budget: int, verdict: bool) -> DryRun:
+    scheduler, task, rivals = campaign.scheduler, campaign.parcel.task, len(campaign.baselines)
+    scheduler.progress.stage("Dry run", _SEEDS)
+    reads = replace(campaign, baselines=campaign.baselines[:1], outsiders=()).references(_SEEDS)
+    outcomes = scheduler.wait_all(scheduler.journal.history.trainings.values())
+    scores = [outcome.score for outcome in outcomes if outcome.score is not None]
+    # The quickest, since a worker's first trial also loads the data.
+    seconds = min(o.seconds for o in outcomes if o.status == "ok" or not scores)
+    plan, slots = campaign.plan(budget, reads), max(1, scheduler.workers.slots)
+    searched = budget + campaign.reference_trainings(budget)
+    return DryRun(
+        task=task.name,
+        metric=task.metric,
+        baseline=campaign.baselines[0].name,
+        scores=[outcome.score for outcome in outcomes],
+        score=statistics.fmean(scores) if scores else None,
+        noise=statistics.stdev(scores) if len(scores) > 1 else None,
+        seconds=seconds,
+        slots=slots,
+        trainings=searched + verdict * plan.rounds(rivals),
+        expected_seconds=seconds * (1 + searched / slots + verdict * plan.rounds(rivals, slots)),
+        unread=sorted({"lr", "seed", "split"} - reads),
+    )

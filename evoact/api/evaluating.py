@@ -1,0 +1,89 @@
+"""`evoact.evaluate`: formulas that the user names, on one or more tasks."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+from evoact.api.campaign_file import gather
+from evoact.api.deliverables import deliver_page
+from evoact.api.launch import launch
+from evoact.api.options import EvalOptions
+from evoact.api.preparation import default_folder, make_task, read_entries, unused_label
+from evoact.api.signature import takes
+from evoact.api.typed_values import read_setting, read_value
+from evoact.campaign.contest import Contest, open_contest
+from evoact.campaign.panel import Panel
+from evoact.campaign.plan import Plan
+from evoact.errors import InputError
+from evoact.formula import Formula
+from evoact.inputs.settings import plain_key
+from evoact.workers.slot import Parcel
+
+DEFAULT_SEEDS, TUNING_TRIALS = 5, 8
+MAX_FORMULAS = 10_000
+
+
+@takes(EvalOptions)
+def evaluate(
+    formulas: str | Formula | Sequence[str | Formula], *, keep: bool = False, **options: Any
+) -> Panel:
+    """Train each formula on the same seeds. The result is a row for each, and a verdict per task.
+
+    The leader is tested against the `baselines`, or without any, against the other formulas.
+    `vary` is "depth=2,4,8" or {"depth": [2, 4, 8]}. With `out`, or with `keep` under runs/, a
+    journal is kept and the same call resumes.
+    """
+    chosen = gather(EvalOptions, None, options).options
+    texts = [formulas] if isinstance(formulas, str | Formula) else list(formulas)
+    if not 0 < len(texts) <= MAX_FORMULAS:
+        raise InputError(f"Name from 1 to {MAX_FORMULAS:,} formulas to evaluate.")
+    entries = [*read_entries(texts), *read_entries(chosen.baselines, baseline=True)]
+    if twice := [name for name, n in Counter(entry.name for entry in entries).items() if n > 1]:
+        raise InputError(f"{twice[0]} is named twice. Drop one.")
+    trials = TUNING_TRIALS * chosen.tune if chosen.tuning_trials is None else chosen.tuning_trials
+    plan = Plan(chosen.seeds or DEFAULT_SEEDS, trials, test=chosen.verdict)
+    parcels = _parcels(chosen, trials > 0)
+    identity = {
+        "entries": [asdict(entry) for entry in entries],
+        "seed": chosen.seed,
+        "tasks": {label: parcel.identity for label, parcel in parcels.items()},
+    }
+    folder = chosen.out or (default_folder(["eval", *parcels][:2], identity) if keep else None)
+    with launch(chosen, [parcel.task for parcel in parcels.values()], folder) as scheduler:
+        scheduler.journal.begin("eval", identity)
+        verdicts = []
+        for label, parcel in parcels.items():
+            prefix = open_contest(scheduler.journal, "eval", parcel, entries, plan)
+            verdicts.append(
+                Contest(scheduler, parcel, label, chosen.seed, prefix).run(entries, plan)
+            )
+    return deliver_page(replace(Panel.of(verdicts), folder=folder and str(folder.expanduser())))
+
+
+def _parcels(options: EvalOptions, tuned: bool) -> dict[str, Parcel]:
+    changes = _variations(options.vary)
+    if tuned and any(plain_key(key) == "lr" for change in changes for key in change):
+        raise InputError("Tuning would undo the learning rates that are varied. Drop one of them.")
+    parcels: dict[str, Parcel] = {}
+    for spec in options.task or [None]:
+        for change in changes:
+            task = make_task(spec, options, change)
+            label = task.name + "".join(f", {key}={value}" for key, value in change.items())
+            parcel = Parcel.of(task)
+            if any(parcel.key == other.key for other in parcels.values()):
+                raise InputError(f"The task {label} is named twice. Drop one.")
+            parcels[unused_label(label, parcels)] = parcel
+    return parcels
+
+
+def _variations(vary: Any) -> list[dict[str, Any]]:
+    """One change for each value of each setting: an ablation moves one setting at a time."""
+    if not vary:
+        return [{}]
+    if not isinstance(vary, Mapping):
+        pairs = map(read_setting, [vary] if isinstance(vary, str) else vary)
+        vary = {key: [read_value(value) for value in text.split(",")] for key, text in pairs}
+    if not all(isinstance(values, list | tuple | range) and values for values in vary.values()):
+        raise InputError("vary takes a list of values for each setting, as in depth=2,4,8.")
+    return [{key: value} for key, values in vary.items() for value in values]

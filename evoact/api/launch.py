@@ -1,0 +1,56 @@
+"""A scheduler, with its journal, workers and progress, for as long as a call lasts."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from evoact.api.options import WorkerOptions
+from evoact.api.terminal import terminal_progress
+from evoact.campaign.journal import Journal
+from evoact.campaign.progress import Progress
+from evoact.campaign.scheduler import Scheduler
+from evoact.errors import InputError
+from evoact.tasks.trial import Replay, Task
+from evoact.workers.devices import choose_devices, cores
+from evoact.workers.inline import Inline
+from evoact.workers.pool import Pool, Workers
+
+
+@contextmanager
+def launch(
+    options: WorkerOptions, tasks: Sequence[Task], folder: Path | None = None
+) -> Iterator[Scheduler]:
+    """Without a folder, the journal stays in memory. Call `journal.begin` before submitting."""
+    with (
+        closing(terminal_progress() if options.progress else Progress()) as progress,
+        closing(_workers(options, tasks, progress)) as workers,
+        Journal(folder and folder.expanduser()) as journal,
+        closing(workers),  # before the journal, so that no trial ends with nowhere to go
+    ):
+        yield Scheduler(journal, workers, progress)
+
+
+def _workers(options: WorkerOptions, tasks: Sequence[Task], progress: Progress) -> Workers:
+    if all(isinstance(task, Replay) for task in tasks):
+        return Inline()
+    if options.cluster is not None:
+        if options.workers is not None:
+            raise InputError("A cluster brings its own workers. Drop --workers.")
+        from evoact.workers.cluster import Cluster
+
+        return Cluster(
+            options.cluster, options.device, options.threads, options.trial_timeout, progress.say
+        )
+    # MNIST-1D children are so small that a GPU would spend its time launching kernels.
+    small = all(task.name.startswith("mnist1d") for task in tasks)
+    devices = choose_devices("cpu" if small and options.device == "auto" else options.device)
+    if options.workers == 0:
+        return Inline(devices[0], options.threads)
+    from evoact.workers.process import ProcessSlot
+
+    fitting = max(1, cores() // options.threads)
+    count = options.workers or (fitting if devices == ["cpu"] else len(devices))
+    if devices == ["cpu"] and count * options.threads > cores():
+        progress.say(f"{count * options.threads} threads share {cores()} cores, which is slower.")
+    slots = [ProcessSlot(devices[n % len(devices)], options.threads) for n in range(count)]
+    return Pool(slots, options.trial_timeout)

@@ -1,0 +1,142 @@
+"""Every option, once: a flag, a campaign file's key and a Python argument are the same field.
+
+A field's title is its placeholder in `--help`. Nothing heavy is imported here.
+"""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+BASELINES = ["ReLU", "GELU", "Swish", "Mish", "Serf"]
+MAX_BUDGET = 10_000_000
+
+_SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+
+
+def _seconds(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    text = value.strip().lower()
+    if re.fullmatch(r"\d+:\d\d:\d\d", text):
+        return sum(int(n) * unit for n, unit in zip(text.split(":"), (3600, 60, 1), strict=True))
+    part = r"(\d+(?:\.\d+)?) ?(min|[smhd]|$) ?"
+    if len(text) > 40 or not re.fullmatch(f"(?:{part})+", text):
+        raise ValueError(f"cannot read the time {value!r}. Write it as 90s, 30m, 2h or 1:30:00")
+    return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(part, text))
+
+
+def _several(value: Any) -> Any:
+    return list(value) if isinstance(value, list | tuple) else [] if value is None else [value]
+
+
+def _direction(value: Any) -> Any:
+    word = str(value).strip().lower()
+    spellings = {
+        "min": "minimize",
+        "minimise": "minimize",
+        "max": "maximize",
+        "maximise": "maximize",
+    }
+    return spellings.get(word, value)
+
+
+Several = Annotated[list[Any], BeforeValidator(_several)]
+Duration = Annotated[float | None, BeforeValidator(_seconds)]
+
+
+def option(default: Any, title: str, description: str, **limits: Any) -> Any:
+    return Field(default, title=title, description=description, **limits)
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class TaskOptions(Options):
+    """What to train."""
+
+    task: Several = option(
+        [], "TASK", "A built-in name, a task YAML, file.py:function or a table. Default: mnist1d."
+    )
+    data: Path | None = option(None, "PATH", "The task's data, or your own.")
+    target: Any = option(None, "COLUMN", "The column of a CSV to predict.")
+    model: Any = option(None, "FILE.py:BUILD", "Your model, with its activations swapped.")
+    direction: Annotated[Literal["maximize", "minimize"] | None, BeforeValidator(_direction)] = (
+        option(None, "DIRECTION", "maximize or minimize your function's score.")
+    )
+    lr: float | None = option(None, "RATE", "The learning rate, before tuning.", gt=0)
+    network: str | None = option(None, "NAME", "The child network.")
+    steps: int | None = option(None, "N", "Training steps for each child.", ge=1)
+    batch: int | None = option(None, "N", "The batch size.", ge=1)
+    optimizer: str | None = option(None, "NAME", "The optimiser.")
+    settings: dict[str, Any] = option({}, "KEY=VALUE", "Any other setting of the task.")
+
+
+class WorkerOptions(Options):
+    """Where to train. None of these but `threads` changes a score on the CPU."""
+
+    workers: int | None = option(
+        None, "N", "Trials at a time; 0 trains in this process. Default: what fits.", ge=0, le=4096
+    )
+    threads: int = option(1, "N", "Threads for each trial.", ge=1, le=1024)
+    device: str = option("auto", "DEVICE", "auto, cpu, cuda, or a list such as cuda:0,cuda:1.")
+    cluster: Any = option(None, "ADDRESS", "Train on this Dask scheduler's workers.")
+    trial_timeout: Duration = option(
+        None,
+        "TIME",
+        "The limit for one trial. Default: 20 times a baseline's, and 60 s or more.",
+        gt=0,
+    )
+    progress: bool = option(True, "", "Show progress on standard error.")
+
+
+class SpaceOptions(Options):
+    grammar: Any = option("core-unit", "GRAMMAR", "A shipped grammar's name, or a YAML file.")
+    units: Any = option(None, "N|A-B", "Core units in a formula. Default: the grammar's.")
+
+
+class SeedOption(Options):
+    seed: int = option(0, "N", "Decides every proposal and every training's seed.")
+
+
+class ContestOptions(SeedOption):
+    """How formulas are put to the test."""
+
+    baselines: Several = option([], "FORMULA", "A formula to beat.")
+    seeds: int | None = option(None, "N", "Paired seeds to confirm on.", ge=1, le=10_000)
+    tuning_trials: int | None = option(
+        None, "N", "Learning rates to try for each formula; 0 tunes none.", ge=0, le=100
+    )
+
+
+class SearchOptions(WorkerOptions, ContestOptions, TaskOptions, SpaceOptions):
+    strategy: Any = option("evolution", "STRATEGY", "A strategy's name, or file.py:Class.")
+    budget: int = option(200, "N", "The search's training, in full trainings.", ge=1, le=MAX_BUDGET)
+    start_from: Several = option([], "FORMULA", "A formula to start the search from.")
+    baselines: Several = option(
+        BASELINES, "FORMULA", f"A formula to beat. Default: {', '.join(BASELINES)}.", min_length=1
+    )
+    finalists: int | None = option(None, "N", "Formulas to tune.", ge=1, le=100)
+    verdict: bool = option(True, "", "Tune and confirm after the search.")
+    early_stopping: bool = option(True, "", "Stop hopeless children early.")
+    window: int | None = option(None, "N", "How far results may lag behind proposals.", ge=1)
+    time_limit: Duration = option(None, "TIME", "End in time for a verdict, as in 8h.", gt=0)
+    dry_run: bool = option(False, "", "Only train a baseline, and estimate the time.")
+    out: Path | None = option(None, "RUN", "The run's folder. Default: under runs/.")
+
+
+class EvalOptions(WorkerOptions, ContestOptions, TaskOptions):
+    tune: bool = option(False, "", "Tune each formula's learning rate first.")
+    vary: Any = option(None, "SETTING=A,B,C", "Repeat for each value of a setting.")
+    verdict: bool = option(True, "", "Score the test split, not the validation split, and judge.")
+    out: Path | None = option(None, "FOLDER", "Keep the journal and a report here.")
+
+
+class ConfirmOptions(WorkerOptions, TaskOptions):
+    seeds: int | None = ContestOptions.model_fields["seeds"]  # type: ignore[assignment]
+    tuning_trials: int | None = ContestOptions.model_fields["tuning_trials"]  # type: ignore[assignment]
+    finalists: bool = option(
+        False, "", "Take every finalist to the other tasks, not just the champion."
+    )

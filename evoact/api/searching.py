@@ -1,0 +1,117 @@
+"""`evoact.search`."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Literal, overload
+
+from evoact.api.campaign_file import gather
+from evoact.api.deliverables import deliver
+from evoact.api.dry_run import DryRun, rehearse
+from evoact.api.launch import launch
+from evoact.api.options import SearchOptions, TaskOptions
+from evoact.api.preparation import (
+    check_distinct,
+    default_folder,
+    describe_task,
+    name_of,
+    read_entries,
+    search_task,
+)
+from evoact.api.run import Run
+from evoact.api.signature import takes
+from evoact.campaign.judging import Entry
+from evoact.campaign.search import default_window
+from evoact.campaign.stages import Campaign
+from evoact.campaign.wording import counted
+from evoact.errors import InputError
+from evoact.formula import flaw, parse
+from evoact.grammar import Genome, Grammar, load_grammar
+from evoact.strategies import make_strategy
+from evoact.tasks.trial import Replay
+from evoact.workers.slot import Parcel
+
+
+@overload
+def search(
+    campaign: str | Path | None = None, *, dry_run: Literal[True], **options: Any
+) -> DryRun: ...
+@overload
+def search(campaign: str | Path | None = None, **options: Any) -> Run: ...
+@takes(SearchOptions)
+def search(campaign: str | Path | None = None, **options: Any) -> Run | DryRun:
+    """Search, tune and confirm, or resume doing so, and return the run.
+
+    `campaign` is a YAML file with the options as keys. Arguments win over it.
+    """
+    began = time.monotonic()
+    given = gather(SearchOptions, campaign, options)
+    chosen = given.options
+    with given.blame("grammar", "units"):
+        grammar = load_grammar(chosen.grammar, chosen.units)
+    with given.blame("strategy"):
+        strategy = make_strategy(chosen.strategy, grammar, chosen.seed)
+    with given.blame("baselines"):
+        baselines = read_entries(chosen.baselines, baseline=True)
+        check_distinct(baselines)
+    with given.blame("start_from"):
+        starting = read_entries(chosen.start_from)
+        starts, outsiders = encode_starts(grammar, starting)
+    with given.blame(*TaskOptions.model_fields):
+        parcel = Parcel.of(search_task(chosen))
+    task = parcel.task
+    identity = {
+        "grammar": grammar.describe(),
+        "strategy": Path(name_of(chosen.strategy)).name,
+        "seed": chosen.seed,
+        "start_from": [entry.formula for entry in starting],
+        "baselines": [entry.formula for entry in baselines],
+        "early_stopping": chosen.early_stopping,
+    }
+    named = {"grammar": [name_of(chosen.grammar), identity["grammar"]["units"]]}  # type: ignore[index]
+    folder = chosen.out or default_folder(
+        [task.name, grammar.name, name_of(chosen.strategy)],
+        identity | named | {"task": describe_task(chosen), "window": chosen.window},
+    )
+    sizes = chosen.model_dump(include={"seeds", "tuning_trials", "finalists"}, exclude_none=True)
+    verdict = chosen.verdict and not isinstance(task, Replay)
+    with launch(chosen, [task], None if chosen.dry_run else folder) as scheduler:
+        stages = Campaign(scheduler, parcel, chosen.seed, baselines, outsiders, sizes)
+        if chosen.dry_run:
+            return rehearse(stages, chosen.budget, verdict)
+        journal, say = scheduler.journal, scheduler.progress.say
+        journal.begin(
+            "campaign",
+            identity | {"task": parcel.identity},
+            task={"name": task.name, "metric": task.metric, "direction": task.direction},
+            task_options=describe_task(chosen, absolute=True),
+            baselines=[asdict(entry) for entry in baselines],
+            window=chosen.window or default_window(scheduler.workers.slots, chosen.budget),
+        )
+        if chosen.window not in (None, window := journal.history.header["window"]):
+            raise InputError(f"{folder} was started with a window of {window}, and must keep it.")
+        done = len(journal.history.under("search"))
+        say(
+            f"{f'Resuming {folder} after {done:,} trials' if done else f'Starting {folder}'}:"
+            f" {identity['strategy']} in {grammar.name} on {task.name}, budget {chosen.budget:,},"
+            f" {counted(scheduler.workers.slots, 'worker')}."
+        )
+        for entry in outsiders:
+            say(f"{grammar.name} was not found to spell {entry.name}, so it is only a reference.")
+        if chosen.verdict and not verdict:
+            say("A table has no fresh seeds to confirm on, so there will be no verdict.")
+        deadline = chosen.time_limit and began + chosen.time_limit
+        stages.run(strategy, starts, chosen.budget, chosen.early_stopping, verdict, deadline)
+    return deliver(Run(folder.expanduser(), journal.history))
+
+
+def encode_starts(grammar: Grammar, entries: Sequence[Entry]) -> tuple[list[Genome], list[Entry]]:
+    """The genomes of the starting formulas, and those of them that the grammar lacks."""
+    check_distinct(entries)
+    for entry in entries:
+        if reason := flaw(parse(entry.formula)):
+            raise InputError(f"The search cannot start from {entry.name}, which is {reason}.")
+    encoded = {entry: grammar.encode(entry.formula) for entry in entries}
+    outsiders = [entry for entry, genome in encoded.items() if genome is None]
+    return [genome for genome in encoded.values() if genome is not None], outsiders

@@ -1,0 +1,1 @@
+"""Campaigns: the journal, the scheduler, and the stages from search to verdict."""

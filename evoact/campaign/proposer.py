@@ -1,0 +1,99 @@
+"""Asks a strategy until a candidate passes the screen and is new."""
+
+import random
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from evoact.errors import InputError
+from evoact.formula import Formula, FunctionSet, flaw
+from evoact.grammar import Genome, as_genome
+from evoact.strategies import Proposal, Strategy, Turn
+
+_RANDOM_DRAWS = 200
+_SWEEP = 200_000
+
+
+@dataclass(frozen=True)
+class Accepted:
+    """A proposal to train, and how many candidates were refused before it, by reason."""
+
+    proposal: Proposal
+    formula: Formula
+    refused: dict[str, int]
+
+
+class Proposer:
+    """`starts` come first. One function is trained at most `max_trainings` times."""
+
+    def __init__(
+        self, strategy: Strategy, seed: int, max_trainings: int, starts: Sequence[Genome] = ()
+    ) -> None:
+        self.strategy, self.grammar = strategy, strategy.grammar
+        self.trainings: Counter[Formula] = Counter()
+        self._seed, self._max_trainings, self._starts = seed, max_trainings, starts
+        self._known = FunctionSet()
+        # What the sweep passes stays refused, so a resumed run's fresh sweep finds the same.
+        self._sweep = islice(self.grammar.enumerate(), _SWEEP)
+
+    def propose(self, number: int, remaining: float) -> Accepted | None:
+        """The next proposal, or None when the strategy or the space has no more."""
+        turn = Turn(number, random.Random(f"{self._seed} {number}"), remaining, self.is_new)
+        refused: Counter[str] = Counter()
+        for proposal in self._candidates(turn):
+            verdict = self._screen(proposal)
+            if isinstance(verdict, Formula):
+                again = replace(proposal, retrain=verdict in self.trainings)
+                return Accepted(again, verdict, dict(refused))
+            refused[verdict] += 1
+        return None
+
+    def started(self, number: int, proposal: Proposal, formula: Formula) -> None:
+        if formula not in self.trainings:
+            self._known.add(formula)
+        self.trainings[formula] += 1
+        self.strategy.started(number, proposal, formula)
+
+    def is_new(self, formula: Formula) -> bool:
+        return (
+            formula not in self.trainings
+            and flaw(formula) is None
+            and self._known.find(formula) is None
+        )
+
+    def _screen(self, proposal: Proposal) -> Formula | str:
+        """The formula to train, or the reason to refuse it."""
+        if reason := self.grammar.refusal(proposal.genome):
+            return reason
+        formula = self.grammar.decode(proposal.genome)
+        if reason := flaw(formula):
+            return reason
+        twin = formula if formula in self.trainings else self._known.find(formula)
+        if twin is None:
+            return formula
+        again = proposal.retrain and self.trainings[twin] < self._max_trainings
+        return twin if again else "duplicate"
+
+    def _candidates(self, turn: Turn) -> Iterator[Proposal]:
+        if turn.number < len(self._starts):
+            yield Proposal(self._starts[turn.number])
+        patience = self.strategy.patience
+        offered = False
+        for candidate in islice(self.strategy.ask(turn), patience):
+            offered = True
+            yield self._as_proposal(candidate)
+        if offered and patience is not None:
+            yield from (Proposal(self.grammar.sample(turn.rng)) for _ in range(_RANDOM_DRAWS))
+            yield from map(Proposal, self._sweep)
+
+    def _as_proposal(self, candidate: Proposal | Genome) -> Proposal:
+        if isinstance(candidate, Proposal):
+            return candidate
+        try:
+            return Proposal(as_genome(candidate))
+        except TypeError:
+            raise InputError(
+                f"{type(self.strategy).__name__}.ask must yield genomes or Proposals, and gave"
+                f" {candidate!r}. Write `yield genome`, not `return genome`."
+            ) from None

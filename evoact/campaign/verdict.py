@@ -1,0 +1,86 @@
+"""A verdict, as it is recorded and shown."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from evoact.tasks.trial import Direction
+
+# What the intervals cover: seeds and test examples, seeds on this one test set, or seeds on the
+# validation data.
+Scope = Literal["examples", "test set", "validation"]
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """A formula's confirmation. `scores` has None for each seed that diverged or failed.
+
+    `mean` and `median` count such a seed as worse than any that finished. `profile` is time and
+    memory against ReLU, and fp16 safety. `resembles` names a known activation of the same shape.
+    """
+
+    name: str
+    formula: str
+    baseline: bool
+    task: str
+    lr: float
+    scores: list[float | None]
+    mean: float | None
+    median: float | None
+    sd: float | None
+    diverged: int
+    failed: int
+    profile: dict[str, Any] | None = None
+    resembles: str | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    """The champion against one baseline. `lead` is positive where the champion is better.
+
+    `low` and `high` are its one-sided bounds at the verdict's level, and None, like `p`, where
+    no test was possible. `seeds_needed` is what a further look would take for 80% power, and
+    None where no number would do.
+    """
+
+    baseline: str
+    formula: str
+    lead: float | None
+    low: float | None
+    high: float | None
+    p: float | None
+    beaten: bool
+    seeds_needed: int | None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Whether the champion beats every baseline. `winner` is its formula if so, and else None.
+
+    `alpha` is this look's share of the 5%. `statement` says it all in a sentence, and `notes`
+    qualify it. The trainings behind it have ids under `prefix`.
+    """
+
+    champion: str
+    winner: str | None
+    statement: str
+    notes: list[str]
+    rows: list[Row]
+    entrants: list[Entrant]
+    task: str
+    metric: str
+    direction: Direction
+    scope: Scope
+    seeds: int
+    look: int
+    alpha: float
+    tuned: bool
+    prefix: str
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Verdict":
+        rows = [Row(**row) for row in fields["rows"]]
+        entrants = [Entrant(**entrant) for entrant in fields["entrants"]]
+        return cls(**{**fields, "rows": rows, "entrants": entrants})
+
+    def __str__(self) -> str:
+        return " ".join([self.statement, *self.notes])

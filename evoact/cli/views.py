@@ -1,0 +1,124 @@
+"""Runs, verdicts and panels, for the terminal."""
+
+from collections import Counter
+from pathlib import Path
+
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from evoact.api.deliverables import MODULE, REPORT
+from evoact.api.dry_run import DryRun
+from evoact.api.terminal import duration, leaderboard_table, plain_table
+from evoact.campaign.panel import Panel
+from evoact.campaign.run import Run
+from evoact.campaign.verdict import Entrant, Row, Verdict
+from evoact.campaign.wording import counted
+
+View = list[RenderableType]
+
+
+def run_view(run: Run, leaderboard: bool = True) -> View:
+    statuses = Counter(trial.status for trial in run.trials)
+    ended = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
+    view: View = [
+        f"{run.folder}: {run.state}. {counted(len(run.trials), 'trial')} on {run.task}"
+        f"{f' ({ended})' if ended else ''} spent {run.spent:,.0f} of {run.budget:,} trainings."
+    ]
+    if leaderboard and run.leaderboard:
+        view += ["", leaderboard_table(run.top(), run.metric)]
+    if run.verdict:
+        view += ["", *verdict_view(run.verdict)]
+    elif run.best:
+        view += ["", "No verdict yet, and the leaders owe some of their lead to luck."]
+        view += ["`evoact confirm` puts them to the test."] * (run.state != "running")
+    if run.transfer:
+        view += ["", *panel_view(run.transfer)]
+    return view + _files(run.folder)
+
+
+def evaluation_view(panel: Panel) -> View:
+    view = verdict_view(panel.verdicts[0]) if len(panel.verdicts) == 1 else panel_view(panel)
+    return view + (_files(Path(panel.folder)) if panel.folder else [])
+
+
+def _files(folder: Path) -> View:
+    named = {"Report": folder / REPORT, "Module": folder / MODULE}
+    lines: View = [f"{label}: {path}" for label, path in named.items() if path.exists()]
+    return ["", *lines] if lines else []
+
+
+def verdict_view(verdict: Verdict) -> View:
+    split = "Validation" if verdict.scope == "validation" else "Test"
+    headers = ["Formula", ">Rate", f">{split} {verdict.metric}"]
+    tested = [">Champion's lead", ">p"] if verdict.rows else []
+    costs = [">Time", ">Memory", ">fp16"] if any(e.profile for e in verdict.entrants) else []
+    table = plain_table(*headers, *tested, *costs)
+    rows = {row.baseline: row for row in verdict.rows}
+    for entrant in verdict.entrants:
+        cells = [entrant.name, f"{entrant.lr:.3g}", _score(entrant)]
+        cells += _lead(rows.get(entrant.name)) if tested else []
+        table.add_row(*map(Text, cells + (_costs(entrant) if costs else [])))
+    legend = f"Mean and standard deviation of {counted(verdict.seeds, 'seed')}."
+    legend += " Time and memory are the activation's alone, against ReLU's." * bool(costs)
+    return [table, Text(legend, "dim"), "", Text(verdict.statement, "bold"), *verdict.notes]
+
+
+def _score(entrant: Entrant) -> str:
+    if entrant.mean is None:
+        return "diverged" if entrant.diverged else "failed"
+    return f"{entrant.mean:#.4g}" + ("" if entrant.sd is None else f" ± {entrant.sd:.2g}")
+
+
+def _lead(row: Row | None) -> list[str]:
+    if row is None or row.lead is None:
+        return ["", ""]
+    if row.p is None:
+        return [f"{row.lead:+.2g}", ""]
+    p = f"{row.p:.3f}" if row.p >= 0.001 else "<0.001"
+    return [f"{row.lead:+.2g} [{row.low:+.2g}, {row.high:+.2g}]", p]
+
+
+def _costs(entrant: Entrant) -> list[str]:
+    if not (profile := entrant.profile):
+        return ["", "", ""]
+    safe = "safe" if profile["fp16_safe"] else "unsafe"
+    return [f"{profile['time_ratio']:.1f}x", f"{profile['memory_ratio']:.1f}x", safe]
+
+
+def panel_view(panel: Panel) -> View:
+    view: View = [_medians(panel)]
+    if panel.tallies:
+        tallies = plain_table("Formula", "Against", ">Wins", ">Ties", ">Losses", ">Sign test p")
+        for t in panel.tallies:
+            cells = (t.name, t.baseline, t.wins, t.ties, t.losses, f"{t.p:.3g}")
+            tallies.add_row(*(Text(str(cell)) for cell in cells))
+        view += ["", tallies]
+    return [*view, "", *(f"{verdict.task}: {verdict}" for verdict in panel.verdicts)]
+
+
+def _medians(panel: Panel) -> Table:
+    table = plain_table("Median", *(f">{v.task}\n{v.metric}" for v in panel.verdicts))
+    medians = {(entrant.name, entrant.task): entrant.median for entrant in panel}
+    for name in dict.fromkeys(entrant.name for entrant in panel):
+        found = (medians.get((name, verdict.task)) for verdict in panel.verdicts)
+        table.add_row(
+            Text(name), *("-" if median is None else f"{median:#.4g}" for median in found)
+        )
+    return table
+
+
+def dry_run_view(dry: DryRun) -> View:
+    if dry.score is None:
+        scored = f"{dry.baseline} diverged on {dry.task}. Try a lower --lr."
+    else:
+        noise = "" if dry.noise is None else f", with seed noise of {dry.noise:.2g}"
+        seeds = counted(len(dry.scores), "seed")
+        scored = f"{dry.baseline} scores {dry.score:.4g} in {dry.metric} on {seeds}{noise}."
+    return [
+        scored,
+        f"One training takes {duration(dry.seconds)}. The campaign's {dry.trainings:,} would take"
+        f" about {duration(dry.expected_seconds)} on {counted(dry.slots, 'worker')}, and longer"
+        " where formulas cost more than this one.",
+        *(f"The task never reads trial.{name}, which limits the verdict." for name in dry.unread),
+    ]

@@ -1,0 +1,58 @@
+"""What runs inside a worker process."""
+
+import ctypes
+import gc
+import multiprocessing
+import os
+import pickle
+import signal
+import sys
+import threading
+from typing import Any
+
+import psutil
+
+from evoact.tasks.running import run_job
+from evoact.tasks.trial import Job, Outcome, Task
+
+_PR_SET_PDEATHSIG = 1
+
+_tasks: dict[str, Task] = {}
+
+
+def begin(driver: int) -> None:
+    _die_with(driver)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the driver decides what Ctrl-C means
+    os.dup2(2, 1)  # standard output belongs to the driver's results
+    # loky makes itself the default way to start processes, which a DataLoader's workers cannot use.
+    multiprocessing.set_start_method("fork" if sys.platform == "linux" else "spawn", force=True)
+
+
+def _die_with(driver: int) -> None:
+    if sys.platform == "linux":
+        # The kernel does it even while a hung call holds the interpreter's lock.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        if os.getppid() != driver:
+            os._exit(1)
+    else:
+
+        def watch() -> None:
+            psutil.Process(driver).wait()
+            os._exit(1)
+
+        threading.Thread(target=watch, daemon=True).start()
+
+
+def load(key: str, payload: bytes, prepare: bool) -> dict[str, Any] | None:
+    import evoact.nn  # noqa: F401  (so that no trial's clock pays for importing torch)
+
+    task = _tasks[key] = pickle.loads(payload)
+    gc.freeze()  # or each collection during training walks all of torch's objects
+    return task.prepare() if prepare else None
+
+
+def run(key: str, job: Job, device: str) -> Outcome:
+    try:
+        return run_job(_tasks[key], job, device)
+    finally:
+        sys.stdout.flush()

@@ -1,0 +1,186 @@
+"""A queue of trials, and a thread for each slot that takes them, with retries and time limits."""
+
+import threading
+import time
+import traceback
+from collections import Counter, deque
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Protocol
+
+from evoact.tasks.running import OUT_OF_MEMORY
+from evoact.tasks.trial import Job, Outcome
+from evoact.workers.slot import Crash, Gone, Parcel, Slot
+
+ATTEMPTS = 3
+# A hang is likelier than a crash to recur, and each one costs a whole time limit.
+_HANG_COUNTS_AS = 2
+_LIMIT_FACTOR, _LEAST_LIMIT = 20, 60.0
+
+
+@dataclass(eq=False)
+class Order:
+    """A job on its way. `done` is called once, on any thread."""
+
+    parcel: Parcel
+    job: Job
+    done: Callable[[Outcome], None]
+    attempts: int = 0
+
+
+class Workers(Protocol):
+    """Whatever runs orders."""
+
+    @property
+    def slots(self) -> int: ...
+
+    def submit(self, order: Order) -> None: ...
+
+    def watch(self) -> None:
+        """Called often by the driver's main thread. Raises what should end the campaign."""
+
+    def close(self) -> None:
+        """Stop at once. Unfinished orders are dropped."""
+
+
+class Pool:
+    """Slots may be added at any time. `timeout=None` derives the limit from the first trials."""
+
+    def __init__(self, slots: Iterable[Slot] = (), timeout: float | None = None) -> None:
+        self._timeout = timeout
+        self._changed = threading.Condition()
+        self._queue: deque[Order] = deque()
+        self._threads: dict[Slot, threading.Thread] = {}
+        self._running: dict[Slot, tuple[Order, float]] = {}
+        self._overdue: dict[Slot, float] = {}
+        self._first_seconds: dict[str, list[float]] = {}
+        self._error: BaseException | None = None
+        self._closed = False
+        for slot in slots:
+            self.add(slot)
+
+    @property
+    def slots(self) -> int:
+        return len(self._threads)
+
+    def add(self, slot: Slot) -> None:
+        with self._changed:
+            thread = self._threads[slot] = threading.Thread(
+                target=self._serve, args=(slot,), daemon=True
+            )
+            thread.start()
+
+    def submit(self, order: Order) -> None:
+        _ = order.parcel.payload  # pickle on the caller's thread, where an error reaches her
+        with self._changed:
+            self._queue.append(order)
+            self._changed.notify()
+
+    def watch(self) -> None:
+        if self._error is not None:
+            raise self._error
+        with self._changed:
+            for slot, (order, since) in self._running.items():
+                limit = self._limit(order.parcel)
+                if slot not in self._overdue and time.monotonic() - since > limit:
+                    self._overdue[slot] = limit
+                    slot.kill()
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+        deadline = time.monotonic() + 5
+        # A slot that is just starting its process outlives one kill.
+        while (threads := dict(self._threads)) and time.monotonic() < deadline:
+            for slot in threads:
+                slot.kill()
+            for thread in threads.values():
+                thread.join(0.2 / len(threads))
+
+    def _limit(self, parcel: Parcel) -> float:
+        if self._timeout is not None:
+            return self._timeout
+        slowest = max(self._first_seconds.get(parcel.key, ()), default=float("inf"))
+        return max(_LEAST_LIMIT, _LIMIT_FACTOR * slowest)
+
+    def _serve(self, slot: Slot) -> None:
+        try:
+            while (order := self._take()) is not None and self._attempt(slot, order):
+                pass
+        except BaseException as error:
+            self._error = error
+        finally:
+            slot.close()
+            with self._changed:
+                self._threads.pop(slot, None)
+
+    def _take(self) -> Order | None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._queue or self._closed)
+            return None if self._closed else self._queue.popleft()
+
+    def _attempt(self, slot: Slot, order: Order) -> bool:
+        """Run one order, and say whether the slot stays."""
+        try:
+            slot.load(order.parcel)
+        except Gone:
+            self._requeue(order)
+            return False
+        except Crash as crash:
+            self._lost(order, str(crash))
+            return True
+        except Exception:
+            order.done(Outcome("failed", message=traceback.format_exc()))
+            return True
+        with self._changed:
+            self._running[slot] = order, time.monotonic()
+        try:
+            ended: Outcome | Exception = slot.run(order.parcel, order.job)
+        except (Crash, Gone) as error:
+            ended = error
+        with self._changed:
+            del self._running[slot]
+            limit = self._overdue.pop(slot, None)
+        if isinstance(ended, Outcome):
+            return self._finished(slot, order, ended)
+        if limit is None:
+            self._lost(order, str(ended))
+        else:
+            reason = f"it ran past the time limit of {limit:.3g} s, which --trial-timeout sets"
+            self._lost(order, reason, _HANG_COUNTS_AS)
+        return not isinstance(ended, Gone)
+
+    def _finished(self, slot: Slot, order: Order, outcome: Outcome) -> bool:
+        if outcome.message.startswith(OUT_OF_MEMORY):
+            slot.kill()  # a new process starts with all its memory free
+            if self._retire(slot):
+                self._requeue(order)
+                return False
+            self._lost(order, outcome.message)
+            return True
+        first = self._first_seconds.setdefault(order.parcel.key, [])
+        if outcome.status == "ok" and len(first) < 5:
+            first.append(outcome.seconds)
+        order.done(outcome)
+        return True
+
+    def _retire(self, slot: Slot) -> bool:
+        """Give up a slot, unless it is the last on its device."""
+        with self._changed:
+            shared = Counter(other.device for other in self._threads)[slot.device] > 1
+            if shared:
+                del self._threads[slot]
+            return shared
+
+    def _lost(self, order: Order, reason: str, count: int = 1) -> None:
+        order.attempts += count
+        if order.attempts < ATTEMPTS:
+            self._requeue(order)
+        elif not self._closed:
+            order.done(Outcome("failed", message=f"Given up after retries: {reason}"))
+
+    def _requeue(self, order: Order) -> None:
+        with self._changed:
+            self._queue.appendleft(order)
+            self._changed.notify()

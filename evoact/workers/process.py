@@ -1,0 +1,73 @@
+"""A slot that keeps one local process, so that a crash costs one trial and no other."""
+
+import os
+import re
+import threading
+from collections.abc import Callable
+from concurrent.futures import CancelledError
+from typing import Any
+
+from loky import BrokenProcessPool, ProcessPoolExecutor
+from loky.process_executor import ShutdownExecutorError
+
+from evoact.tasks.trial import Job, Outcome
+from evoact.workers import child
+from evoact.workers.slot import Crash, Parcel
+
+_THREAD_COUNTS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+
+
+class ProcessSlot:
+    def __init__(self, device: str = "cpu", threads: int = 1) -> None:
+        self.device, self._threads = device, threads
+        self._executor: ProcessPoolExecutor | None = None
+        self._loaded: set[str] = set()
+        self._lock = threading.Lock()
+
+    def load(self, parcel: Parcel) -> None:
+        if parcel.key not in self._loaded:
+            self.receive(parcel.key, parcel.payload)
+
+    def receive(self, key: str, payload: bytes, prepare: bool = False) -> dict[str, Any] | None:
+        """Hand the process a pickled task. With `prepare`, return its identity on this machine."""
+        identity = self._call(child.load, key, payload, prepare, start=True)
+        self._loaded.add(key)
+        return identity
+
+    def run(self, parcel: Parcel, job: Job) -> Outcome:
+        return self.run_loaded(parcel.key, job)
+
+    def run_loaded(self, key: str, job: Job) -> Outcome:
+        return self._call(child.run, key, job, self.device)
+
+    def kill(self) -> None:
+        with self._lock:
+            executor, self._executor = self._executor, None
+            self._loaded = set()
+        if executor is not None:
+            executor.shutdown(kill_workers=True)
+
+    close = kill
+
+    def _call(self, function: Callable[..., Any], *args: Any, start: bool = False) -> Any:
+        try:
+            with self._lock:
+                if self._executor is None:
+                    if not start:
+                        raise Crash("the worker was stopped")
+                    self._executor = self._start()
+                future = self._executor.submit(function, *args)
+            return future.result()
+        except (BrokenProcessPool, ShutdownExecutorError, CancelledError) as error:
+            self.kill()
+            code = re.search(r"\{(.+?)\}", str(error))
+            hint = ", as the system does when memory runs out" if "SIGKILL" in str(error) else ""
+            raise Crash(f"the worker died{f' with {code[1]}' if code else ''}{hint}") from None
+
+    def _start(self) -> ProcessPoolExecutor:
+        env = dict.fromkeys(_THREAD_COUNTS, str(self._threads))
+        # Loading a data set looks like a leak to loky, which would then restart the worker.
+        env["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e18"
+        return ProcessPoolExecutor(
+            max_workers=1, initializer=child.begin, initargs=(os.getpid(),), env=env
+        )

@@ -1,0 +1,81 @@
+"""A slot runs one trial at a time, somewhere."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol
+
+import cloudpickle
+
+from evoact.errors import InputError
+from evoact.tasks.trial import Job, Outcome, Task
+
+
+class Crash(Exception):
+    """The slot's process died. The slot starts another for its next trial."""
+
+
+class Gone(Exception):
+    """The slot can run no more trials: its machine left, or was refused."""
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """A prepared task, with what its `prepare` returned."""
+
+    task: Task
+    identity: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, task: Task) -> "Parcel":
+        return cls(task, json.loads(json.dumps(task.prepare())))
+
+    @cached_property
+    def key(self) -> str:
+        return hashlib.sha256(json.dumps(self.identity, sort_keys=True).encode()).hexdigest()[:12]
+
+    @cached_property
+    def payload(self) -> bytes:
+        try:
+            return cloudpickle.dumps(self.task)
+        except Exception as error:
+            raise InputError(
+                f"The task {self.task.name} cannot be sent to a worker process ({error}). Create"
+                " files, locks and connections inside the function, or pass workers=0."
+            ) from error
+
+
+class Slot(Protocol):
+    @property
+    def device(self) -> str:
+        """Names the hardware. Slots that share a GPU have the same name."""
+
+    def load(self, parcel: Parcel) -> None:
+        """Get ready to run this task. No time limit applies."""
+
+    def run(self, parcel: Parcel, job: Job) -> Outcome:
+        """Block until the trial ends."""
+
+    def kill(self) -> None:
+        """From any thread: make a blocked `load` or `run` raise `Crash`."""
+
+    def close(self) -> None: ...
+
+
+def differences(old: Any, new: Any, path: str = "") -> list[str]:
+    """What changed between two JSON values, a line for each key."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        inner = (
+            differences(old.get(key), new.get(key), f"{path}.{key}" if path else key)
+            for key in {**old, **new}
+        )
+        return [line for lines in inner for line in lines]
+    if old == new:
+        return []
+    if isinstance(old, list) and isinstance(new, list):
+        edits = [f"lost {item!r}" for item in old if item not in new]
+        edits += [f"gained {item!r}" for item in new if item not in old]
+        return [f"{path}: {', '.join(edits) or 'the order changed'}"[:300]]
+    return [f"{path}: was {old!r}, is {new!r}"[:300]]
