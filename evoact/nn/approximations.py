@@ -87,9 +87,8 @@ def _pow() -> str:
     def fraction(value: str) -> str:  # adding 1.5 * 2**23 rounds a float32 to a whole number
         return f"abs({value} - ({value} + 12582912 - 12582912))"
 
-    size = "exp(b * log(abs(a)))"
     negative = f"where({fraction('b')} > 0, sqrt(a), where({fraction('0.5 * b')} > 0, -1, 1))"
-    return f"where(abs(b) > 0, {size} * where(0 > a, {negative}, 1), b + 1)"
+    return f"abs(a)**b * where(0 > a, {negative}, 1)"
 
 
 _DECAY = "exp(-abs(a))"

@@ -12,6 +12,7 @@ from evoact.nn.approximations import spelling
 
 UPSTREAM = variable("g")
 
+# Back ends also have `pow`, for a base that is an `abs`.
 _NATIVE = frozenset(
     {"add", "sub", "mul", "div", "neg", "abs", "max", "min", "max0", "min0", "where"}
     | {"sqrt", "exp", "log", "sin", "cos"}
@@ -46,6 +47,8 @@ def _call(op: str, args: list[Node]) -> Node:
             return call("sqrt", base)
         if abs(exponent) <= _MAX_PRODUCT and exponent == math.floor(exponent):
             return _power(base, int(exponent))
+    if op == "pow" and args[0].op == "abs":
+        return call(op, *args)
     return _lower([spelling(op)], arguments(args))[0]
 
 

@@ -5,8 +5,8 @@ from evoact.tasks.data.mnist1d import Mnist1d
 from evoact.tasks.recipe import Recipe
 
 _RECIPES = {
-    "mnist1d": (Mnist1d(), Recipe(network="conv1d", steps=300, batch=64, lr=0.02)),
-    "mnist1d-mlp": (Mnist1d(), Recipe(network="mlp", steps=400, batch=64, lr=0.02)),
+    "mnist1d": (Mnist1d(), Recipe(network="conv1d", steps=600, batch=64, lr=0.01)),
+    "mnist1d-mlp": (Mnist1d(), Recipe(network="mlp", steps=600, batch=128, lr=0.01)),
 }
 
 TASKS = {

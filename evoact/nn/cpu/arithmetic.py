@@ -31,6 +31,7 @@ _OPERATIONS: dict[str, Callable[..., Value]] = {
     "sqrt": lambda a: a.apply("sqrt"),
     "exp": elementary.exp,
     "log": elementary.log,
+    "pow": elementary.power,
     "sin": elementary.sin,
     "cos": elementary.cos,
 }

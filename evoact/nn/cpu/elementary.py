@@ -1,4 +1,4 @@
-"""The exponential, the logarithm, sine and cosine on float32 vectors, without calls or branches."""
+"""Exponentials, logarithms, powers and sines on float32 vectors, without calls or branches."""
 
 import math
 from functools import cache
@@ -12,6 +12,7 @@ from evoact.nn.cpu.ir import Value
 _LOG2_HIGH = 0.693359375
 _LOG2_LOW = math.log(2) - _LOG2_HIGH
 _ROOT_HALF_BITS = 0x3F3504F3
+_ROUNDER = 1.5 * 2**52  # adding it leaves the nearest whole number in a float64's low bits
 
 
 @cache
@@ -19,6 +20,8 @@ def _coefficients() -> dict[str, list[float]]:
     return {
         "exp": fit(lambda r: (np.expm1(r) - r) / r**2, -0.347, 0.348, 4),
         "log": fit(lambda f: (np.log1p(f) - f) / f**2, 0.5**0.5 - 1, 2**0.5 - 1, 8),
+        "atanh": odd_tail(np.arctanh, 0.172, 4),
+        "exp2": fit(np.exp2, -0.5, 0.5, 8),
         "sin": odd_tail(np.sin, math.pi / 4, 2),
         "cos": fit(lambda s: (np.cos(np.sqrt(s)) - 1) / s, 0, (math.pi / 4) ** 2, 3),
     }
@@ -41,30 +44,48 @@ def exp(x: Value) -> Value:
         name = "@llvm.x86.avx512.mask.scalef.ps.512"
         return x.code.call("float", 16, name, near, k, near, every_lane, usual_rounding)
     # 2**k comes in two factors, since it may lie outside float32's range.
-    power = (k + 1.5 * 2**23).cast("bitcast", "i32") - 0x4B400000
-    half = power.op("ashr", 1)
-    for part in (half, power - half):
+    whole = (k + 1.5 * 2**23).cast("bitcast", "i32") - 0x4B400000
+    half = whole.op("ashr", 1)
+    for part in (half, whole - half):
         near = near * (part + 127).op("shl", 23).cast("bitcast", "float")
     return near
 
 
-def log(x: Value) -> Value:
+def _split(x: Value) -> tuple[Value, Value]:
+    """m near 1 and whole k, with x = m * 2**k. At the ends, k is what the logarithm must be."""
     tiny = x < 2.0**-126
     bits = x.unless(tiny, x * 2.0**23).cast("bitcast", "i32")
-    power = (bits - _ROOT_HALF_BITS).op("ashr", 23)
-    f = (bits - power.op("shl", 23)).cast("bitcast", "float") - 1
-    k = power.unless(tiny, power - 23).cast("sitofp", "float")
-    result = k * math.log(2) + (f * f * _polynomial("log", f) + f)
-    result = result.unless(x.op("fcmp ueq", math.inf, "i1"), x)
-    return result.unless(x.op("fcmp oeq", 0, "i1"), -math.inf).unless(x < 0, math.nan)
+    whole = (bits - _ROOT_HALF_BITS).op("ashr", 23)
+    m = (bits - whole.op("shl", 23)).cast("bitcast", "float")
+    k = whole.unless(tiny, whole - 23).cast("sitofp", "float")
+    k = k.unless(x.op("fcmp ueq", math.inf, "i1"), x)
+    return m, k.unless(x.op("fcmp oeq", 0, "i1"), -math.inf).unless(x < 0, math.nan)
+
+
+def log(x: Value) -> Value:
+    m, k = _split(x)
+    f = m - 1
+    return k * math.log(2) + (f * f * _polynomial("log", f) + f)
+
+
+def power(base: Value, exponent: Value) -> Value:
+    """For a base of at least 0. In float64, so that x**1 is x and ties stay ties."""
+    m, k, b = (part.cast("fpext", "double") for part in (*_split(base), exponent))
+    s = (m - 1) / (m + 1)
+    log2 = (s * s * s * _polynomial("atanh", s * s) + s) * (2 / math.log(2)) + k
+    t = (b * log2).at_most(200).at_least(-200)
+    shifted = t + _ROUNDER
+    scale = (shifted.cast("bitcast", "i64") + 1023).op("shl", 52).cast("bitcast", "double")
+    result = (_polynomial("exp2", t - (shifted - _ROUNDER)) * scale).cast("fptrunc", "float")
+    return result.unless(exponent.op("fcmp oeq", 0, "i1"), 1)
 
 
 def sin(x: Value, quarter_turns: int = 0) -> Value:
     """Reduced in float64, which is exact enough up to 1e9. Beyond, it is still within [-1, 1]."""
     wide = x.cast("fpext", "double")
-    shifted = wide * (2 / math.pi) + 1.5 * 2**52  # the nearest whole number is in the low bits
+    shifted = wide * (2 / math.pi) + _ROUNDER
     quadrant = shifted.cast("bitcast", "i64").cast("trunc", "i32") + quarter_turns
-    r = ((shifted - 1.5 * 2**52) * (-math.pi / 2) + wide).cast("fptrunc", "float")
+    r = ((shifted - _ROUNDER) * (-math.pi / 2) + wide).cast("fptrunc", "float")
     r = r.at_most(0.8).at_least(-0.8)
     square = r * r
     sine = r * square * _polynomial("sin", square) + r
