@@ -21,6 +21,8 @@ class {name}(torch.nn.Module):
 {notes}
     """
 
+    formula = "{formula}"
+
     def __init__(
         self, channels: int | None = None, channel_dim: int = 1, inplace: bool = False
     ) -> None:

@@ -113,7 +113,7 @@ def _fits(target: Array) -> list[tuple[str, float, float]]:
         for index in np.unique(entry):
             both[:, entry == index] = values(_entries()[names[index]], both[:, entry == index])
         fit, misfit = _step(fit, both[0], (both[1] - both[0]) / _STEP, target)
-    return plain + [(names[i], *map(float, pair)) for i, pair in zip(entry, fit, strict=True)]
+    return plain + [(names[i], b, c) for i, (b, c) in zip(entry, fit.tolist(), strict=True)]
 
 
 def _step(fit: Array, curve: Array, slope: Array, target: Array) -> tuple[Array, Array]:
