@@ -10,7 +10,7 @@ import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 from scipy import special
 
-from evoact.formula.node import Node
+from evoact.formula.node import Node, call, substitute
 from evoact.formula.numeric import Array, fold_fixed
 from evoact.formula.primitives import PRIMITIVES
 from evoact.formula.syntax import template
@@ -117,4 +117,14 @@ _SPELLINGS: dict[str, Callable[[], str]] = {
 @cache
 def spelling(op: str) -> Node:
     """The primitive's approximation, or else its definition in the table, as a template."""
-    return fold_fixed(template(_SPELLINGS[op]() if op in _SPELLINGS else PRIMITIVES[op].definition))
+    text = _SPELLINGS[op]() if op in _SPELLINGS else PRIMITIVES[op].definition
+    return substitute(fold_fixed(template(text)), {}, _fused)
+
+
+def _fused(op: str, *args: Node) -> Node:
+    """Multiply-adds are fused only here. A formula's own must round as torch's do, to tie alike."""
+    if op == "add":
+        for product, addend in (args, args[::-1]):
+            if product.op == "mul":
+                return call("fma", *product.args, addend)
+    return call(op, *args)

@@ -15,7 +15,7 @@ UPSTREAM = variable("g")
 # Back ends also have `pow`, for a base that is an `abs`.
 _NATIVE = frozenset(
     {"add", "sub", "mul", "div", "neg", "abs", "max", "min", "max0", "min0", "where"}
-    | {"sqrt", "exp", "log", "sin", "cos"}
+    | {"fma", "sqrt", "exp", "log", "sin", "cos"}
 )
 _MAX_PRODUCT = 64  # whole powers up to this are multiplied out
 

@@ -17,9 +17,10 @@ def _keep_nan(result: Value, b: Value) -> Value:
 
 
 _OPERATIONS: dict[str, Callable[..., Value]] = {
-    "add": operator.add,
-    "sub": operator.sub,
-    "mul": operator.mul,
+    "add": lambda a, b: a.op("fadd", b),
+    "sub": lambda a, b: a.op("fsub", b),
+    "mul": lambda a, b: a.op("fmul", b),
+    "fma": lambda a, b, c: a * b + c,
     "div": operator.truediv,
     "neg": operator.neg,
     "abs": lambda a: a.apply("fabs"),

@@ -46,7 +46,7 @@ def _new_machine(target: Target) -> llvm.TargetMachine:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     return llvm.Target.from_triple(target.triple).create_target_machine(
-        target.cpu, target.features, opt=1, reloc="pic", codemodel="small"
+        target.cpu, target.features, opt=1, reloc="static", codemodel="large"
     )
 
 
