@@ -3,16 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evoact.tasks.data.cache import Source, Stored, stored
+from evoact.tasks.data.dataset import Kind
+from evoact.tasks.model import UserModel
 from evoact.tasks.recipe import Recipe
 from evoact.tasks.trial import Direction, Trial
-
-Kind = Literal["classification", "regression", "language"]
 
 _METRICS = {
     "classification": "accuracy (%)",
@@ -23,10 +23,15 @@ _METRICS = {
 
 @dataclass(frozen=True)
 class ChildTask:
+    """`model` takes the place of the recipe's network. `notes` say how the data was read."""
+
     name: str
     source: Source
     kind: Kind
     recipe: Recipe
+    has_images: bool = False
+    model: UserModel | None = None
+    notes: tuple[str, ...] = ()
     has_test: bool = True
 
     @property
@@ -47,7 +52,8 @@ class ChildTask:
 
     def prepare(self) -> dict[str, Any]:
         _PREPARED[self.source] = data = stored(self.source)
-        return {"settings": dict(self.settings), "data": dict(data.digests)}
+        described = {"settings": dict(self.settings), "data": dict(data.digests)}
+        return described | ({"model": self.model.describe()} if self.model else {})
 
     def train(self, formula: str, trial: Trial) -> NDArray[np.floating]:
         from evoact.nn import Activation
@@ -57,6 +63,8 @@ class ChildTask:
         if self.source not in _PREPARED:
             self.prepare()
         dataset = _PREPARED[self.source].dataset
+        if self.model:
+            return self.model.train(formula, dataset, self.recipe, trial)
         build = partial(build_network, self.recipe, dataset, partial(Activation, formula))
         return train(build, dataset, self.recipe, trial)
 

@@ -1,7 +1,9 @@
 """Turn whatever the user gives as a task into a `Task`."""
 
+import math
 import os
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,11 +12,17 @@ from evoact.errors import InputError, suggest
 from evoact.inputs.python import is_reference
 from evoact.inputs.python_callable import user_callable
 from evoact.inputs.python_fingerprint import Fingerprint
-from evoact.inputs.settings import plain_key, validate
+from evoact.inputs.settings import plain_key
 from evoact.tasks.builtin import TASKS
+from evoact.tasks.choosing import child_task
 from evoact.tasks.function import FunctionTask, check_signature
-from evoact.tasks.recipe import Recipe
-from evoact.tasks.trial import Task
+from evoact.tasks.request import Request, is_task_file, over_file
+from evoact.tasks.trial import Direction, Task
+
+_DIRECTIONS: dict[str, Direction] = {
+    **dict.fromkeys(("maximize", "maximise", "max"), "maximize"),
+    **dict.fromkeys(("minimize", "minimise", "min"), "minimize"),
+}
 
 
 def load_task(
@@ -26,18 +34,75 @@ def load_task(
     direction: str | None = None,
     settings: Mapping[str, Any] | None = None,
 ) -> Task:
-    """The task that a built-in name, a task file, a function or a table stands for."""
-    settings = dict(settings or {})
+    """The task that a built-in name, a task file, a function or a table stands for.
+
+    The user's own `data` is decoded here if it is new, since it decides the child and the metric.
+    An option that would have no effect raises `InputError`.
+    """
+    given = {"data": data, "target": target, "model": model, "direction": direction}
+    options = {key: value for key, value in given.items() if value is not None}
+    request = Request(options, dict(settings or {}))
+    if isinstance(spec, str | os.PathLike):
+        spec = os.fspath(spec).strip()
+        if is_task_file(spec):
+            request = over_file(spec, request)
+            spec = request.options.get("task")
+    task = _look_up(spec, request)
+    if _direction(request) not in (None, task.direction):
+        problem = f"the score of {task.name} is {task.metric}, and is to {task.direction}"
+        raise request.error(("direction",), problem, "Leave out the direction.")
+    return task
+
+
+def _look_up(spec: Any, request: Request) -> Task:
+    everything = ("data", "target", "model", *map(plain_key, request.settings))
+    if spec is None:
+        return child_task(None, request)
     if hasattr(spec, "prepare") and hasattr(spec, "train"):
+        request.refuse(everything, "on a task object")
         return spec
-    spec = os.fspath(spec) if isinstance(spec, os.PathLike) else spec or "mnist1d"
-    if callable(spec) or is_reference(spec):
+    if callable(spec) or (isinstance(spec, str) and is_reference(spec)):
+        return _function_task(spec, request)
+    if not isinstance(spec, str):
+        raise InputError(f"a task is a name, a file or a function, not a {type(spec).__name__}.")
+    for name, task in TASKS.items():
+        if _letters(name) == _letters(spec):
+            return child_task(task, request)
+    hint = suggest(spec, TASKS)
+    if os.path.exists(spec):
+        hint = f"If that is your data, give it as --data {spec}."
+    raise request.error(("task",), f"unknown task {spec!r}", hint)
+
+
+def _letters(name: str) -> str:
+    """`CIFAR-10` is `cifar10`."""
+    return plain_key(name).replace("_", "")
+
+
+def _direction(request: Request) -> Direction | None:
+    if (given := request.options.get("direction")) is None:
+        return None
+    if plain_key(given) not in _DIRECTIONS:
+        hint = suggest(given, ("maximize", "minimize"))
+        raise request.error(("direction",), f"unknown direction {given!r}", hint)
+    return _DIRECTIONS[plain_key(given)]
+
+
+def _function_task(spec: str | Callable[..., Any], request: Request) -> FunctionTask:
+    replace(request, settings={}).refuse(
+        ("data", "target", "model"),
+        "on a function, which loads its own. Pass it values by --set KEY=VALUE, as trial.settings",
+    )
+    settings = dict(request.settings)
+    if "lr" in settings:
+        with suppress(TypeError, ValueError):
+            settings["lr"] = float(settings["lr"])
+        if not (isinstance(settings["lr"], float) and 0 < settings["lr"] < math.inf):
+            raise request.error(("lr",), f"lr should be a positive number, not {settings['lr']!r}")
+    with request.blame("task"):
         function = user_callable(spec)
         check_signature(function)
-        described = {key: Fingerprint().describe(value) for key, value in settings.items()}
-        return FunctionTask(function, direction or "maximize", settings, described)
-    if spec.lower() not in TASKS:
-        raise InputError(f"unknown task {spec!r}.{suggest(spec, TASKS)}")
-    task = TASKS[spec.lower()]
-    given = {plain_key(key): value for key, value in settings.items()}
-    return replace(task, recipe=validate(Recipe, {**task.settings, **given}))
+    if "name" in request.options:
+        function = replace(function, name=request.options["name"])
+    described = {str(key): Fingerprint().describe(value) for key, value in settings.items()}
+    return FunctionTask(function, _direction(request) or "maximize", settings, described)

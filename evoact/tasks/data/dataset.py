@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 from numpy.typing import NDArray
 
+Kind = Literal["classification", "regression", "language"]
+
 
 @dataclass(frozen=True)
 class Examples:
@@ -25,9 +27,10 @@ class Dataset:
 
     `outputs` counts classes, targets or tokens. `mean` and `std` are per channel of the training
     images, on the scale 0 to 255. `target_scale` takes each target back to the user's units.
+    `notes` tell the user how her files were read. A test class that training lacks is -1.
     """
 
-    kind: Literal["classification", "regression", "language"]
+    kind: Kind
     train: Examples
     val: Examples
     test: Examples | None
@@ -35,6 +38,7 @@ class Dataset:
     mean: tuple[float, ...] = ()
     std: tuple[float, ...] = ()
     target_scale: tuple[float, ...] = ()
+    notes: tuple[str, ...] = ()
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -21,6 +21,13 @@ NETWORKS = {
     "mlp-bn": "mlp:mlp_bn",
     "resnet20": "resnet:resnet20",
     "resnet56": "resnet:resnet56",
+    "cnn": "images:cnn",
+    "resnet18": "images:resnet18",
+    "resnet164": "images:resnet164",
+    "wrn28-10": "images:wide_resnet",
+    "densenet100-12": "images:densenet",
+    "transformer": "transformer:transformer",
+    "timm": "swapping:timm_model",
 }
 
 

@@ -1,0 +1,104 @@
+"""Put a child task together: its data, a recipe that suits the data, and the user's changes."""
+
+from dataclasses import replace
+from typing import Any
+
+from evoact.errors import suggest
+from evoact.inputs.settings import plain_key, validate
+from evoact.tasks.builtin import TASKS
+from evoact.tasks.child import ChildTask
+from evoact.tasks.data.cache import stored
+from evoact.tasks.data.dataset import Dataset
+from evoact.tasks.data.downloads import Download
+from evoact.tasks.data.files import files_at
+from evoact.tasks.data.options import DataOptions
+from evoact.tasks.model import user_model
+from evoact.tasks.networks import NETWORKS
+from evoact.tasks.recipe import Recipe
+from evoact.tasks.request import Request
+
+_PATTERNS = ("include", "exclude")
+_KNOWN = (*Recipe.model_fields, *DataOptions.model_fields, *_PATTERNS)
+_NETWORK_SETTINGS = ("network", "depth", "width", "dropout", "initializer")
+
+
+def child_task(base: ChildTask | None, request: Request) -> ChildTask:
+    """A built-in task as the request changes it, or else the default child for its data."""
+    settings = {plain_key(key): value for key, value in request.settings.items()}
+    for key in settings:
+        if key not in _KNOWN:
+            raise request.error((key,), f"unknown setting {key!r}", suggest(key, _KNOWN))
+    changes = {key: settings[key] for key in settings.keys() & Recipe.model_fields}
+    if "network" in changes:
+        changes["network"] = _network(changes["network"], request)
+    # A mistake in these should not have to wait for the data to be decoded.
+    validate(Recipe, {**TASKS["mnist1d"].settings, **changes}, request.error)
+    model = None
+    if "model" in request.options:
+        request.refuse(_NETWORK_SETTINGS, "on your own model")
+        with request.blame("model"):
+            model = user_model(request.options["model"], *map(settings.get, _PATTERNS))
+        changes["network"] = model.build.name
+    elif str(changes.get("network")).startswith("timm:"):
+        request.refuse(("depth", "width", *_PATTERNS), "on a timm network")
+    else:
+        request.refuse(_PATTERNS, "without --model")
+    if "data" in request.options:
+        task = _on_data(base, request, settings)
+    else:
+        request.refuse(tuple(DataOptions.model_fields), "without --data")
+        task = base or TASKS["mnist1d"]
+    recipe = validate(Recipe, {**task.settings, **changes}, request.error)
+    if recipe.optimizer in ("rmsprop", "adagrad"):
+        request.refuse(("momentum",), f"on {recipe.optimizer}")
+    if recipe.augment and not task.has_images:
+        request.refuse(("augment",), "on data other than images")
+    if task.kind == "language" and recipe.network != "transformer" and model is None:
+        raise request.error(("network",), "a language model needs the network 'transformer'")
+    name = request.options.get("name") or task.name + (f" with {model.build.name}" if model else "")
+    return replace(task, name=name, recipe=recipe, model=model)
+
+
+def _network(given: Any, request: Request) -> str:
+    family, colon, variant = str(given).strip().partition(":")
+    spellings = {plain_key(name).replace("_", ""): name for name in NETWORKS}
+    name = spellings.get(plain_key(family).replace("_", ""))
+    if name is None or bool(variant) != (name == "timm"):
+        known = [f"{name}:NAME" if name == "timm" else name for name in NETWORKS]
+        raise request.error(("network",), f"unknown network {given!r}", suggest(given, known))
+    return f"{name}{colon}{variant.strip()}"
+
+
+def _on_data(base: ChildTask | None, request: Request, settings: dict[str, Any]) -> ChildTask:
+    published = base and base.source
+    if base and not isinstance(published, Download):
+        raise request.error(("data",), f"{base.name} makes its own data", "Leave out the task.")
+    values = {key: settings[key] for key in settings.keys() & DataOptions.model_fields}
+    if "target" in request.options:
+        values["target"] = request.options["target"]
+    options = validate(DataOptions, values, request.error)
+    with request.blame("data"):
+        source = files_at(request.options["data"], options)
+        dataset = stored(source).dataset
+    task = base or ChildTask(source.name, source, dataset.kind, _default_recipe(dataset))
+    task = replace(task, source=source, has_images=len(dataset.shape) == 3, notes=dataset.notes)
+    if isinstance(published, Download) and not (
+        task.has_images and dataset.kind == task.kind and dataset.outputs == published.classes
+    ):
+        problem = (
+            f"{task.name} has images of {published.classes} classes, and {source.name} does not"
+        )
+        hint = f"For other data, leave out the task and set --network {task.recipe.network}."
+        raise request.error(("data",), problem, hint)
+    return task
+
+
+def _default_recipe(dataset: Dataset) -> Recipe:
+    """A child that learns the data in seconds on one core."""
+    if dataset.kind == "language":
+        return Recipe(network="transformer", steps=400, batch=16, lr=0.005)
+    if len(dataset.shape) == 3:
+        return TASKS["fashion-mnist"].recipe
+    # About twenty passes, so that a small table is not learned by heart.
+    steps = min(max(20 * len(dataset.train.x) // 128, 100), 1000)
+    return Recipe(network="mlp" if len(dataset.shape) == 1 else "conv1d", steps=steps, lr=0.01)

@@ -1,0 +1,143 @@
+"""Read a CSV column as numbers, dates or categories. What is ambiguous is refused."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evoact.errors import InputError
+from evoact.tasks.data.sheet import Sheet, plain
+
+_MISSING = "('', 'na', 'n/a', '#n/a', 'nan', 'null', 'none', '?', '-')"
+_SPACE = r"\pZ'"
+
+
+def _number(decimal: str, thousands: str) -> str:
+    whole = rf"(\d+|[1-9]\d{{0,2}}([{thousands}{_SPACE}']\d{{3}})+)"
+    return rf"[-+\x{{2212}}]?({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][-+]?\d+)?"
+
+
+_NUMBER = {".": _number(".", ","), ",": _number(",", ".")}
+# Amounts with units or brackets, other date formats and infinities. As categories they are useless.
+_ALMOST = (
+    r"(?i)[-+(\pS\pZ]*\pN[-\pN.,/:\pZ]*[)%\pS]*|[-+]?inf(inity)?"
+    r"|\d+[- ](jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\pL*[- ]\d+"
+)
+_DATE = r"\d{4}[-/]\d\d?[-/]\d\d?([T ].*)?"
+
+
+@dataclass(frozen=True)
+class Column:
+    """`values` are numbers with NaN for none, or else places in `categories`."""
+
+    name: str
+    values: NDArray[Any]
+    categories: NDArray[np.object_] | None = None
+
+
+@dataclass(frozen=True)
+class Survey:
+    """How many of a column's cells are filled, and how many of those can be read in each way."""
+
+    filled: int
+    numbers: dict[str, int]
+    either: int
+    marked: int
+    dates: int
+    almost: int
+
+    @property
+    def marks(self) -> list[str]:
+        """The decimal marks with which every cell is a number."""
+        return [mark for mark, count in self.numbers.items() if count == self.filled]
+
+
+def survey(sheet: Sheet, index: int) -> Survey:
+    point, comma = (_matches("v", pattern) for pattern in _NUMBER.values())
+    [(filled, points, commas, either, marked, dates, almost)] = sheet.rows(f"""
+        SELECT count(*), count() FILTER (point), count() FILTER (comma),
+            count() FILTER (point OR comma), count() FILTER (contains(v, ',')),
+            count() FILTER (CASE WHEN point THEN false ELSE {_is_date("v")} END),
+            count() FILTER (CASE WHEN point OR comma THEN true ELSE {_matches("v", _ALMOST)} END)
+        FROM (SELECT v, {point} AS point, {comma} AS comma
+              FROM (SELECT c{index} AS v FROM cells WHERE {_filled(index)}))""")
+    return Survey(filled, {".": points, ",": commas}, either, marked, dates, almost)
+
+
+def read_column(sheet: Sheet, index: int, found: Survey, file_marks: set[str]) -> Column:
+    """`file_marks` are the decimal marks that the file's other columns show beyond doubt."""
+    cell, name, filled = f"c{index}", sheet.names[index], _filled(index)
+    choice = f"or set categorical={name} or ignore={name}."
+    if found.marks:
+        return Column(name, _numbers(sheet, index, _mark(sheet, index, found, file_marks)))
+    if found.dates == found.filled:
+        days = f"epoch(try_cast({cell} AS TIMESTAMP)) / 86400"
+        return Column(name, sheet.array(f"coalesce({days}, 'nan'::DOUBLE)"))
+    if 2 * found.dates > found.filled:
+        sheet.complain(index, f"{filled} AND NOT {_is_date(cell)}", f"is no date. Fix it, {choice}")
+    if 2 * found.almost > found.filled and not _few_values(sheet, index, found):
+        best = _NUMBER[max(found.numbers, key=found.numbers.__getitem__)]
+        sheet.complain(
+            index,
+            f"{filled} AND NOT {_matches(cell, best)}",
+            f"is neither a plain number like -1234.5 nor a date like 2024-01-31. Fix it, {choice}",
+        )
+    return read_categories(sheet, index)
+
+
+def read_categories(sheet: Sheet, index: int) -> Column:
+    sheet.rows(f"CREATE OR REPLACE TYPE spelling AS ENUM (SELECT DISTINCT c{index} FROM cells)")
+    [(spellings,)] = sheet.rows("SELECT enum_range(NULL::spelling)")
+    names = [plain(text) for text in spellings]
+    categories, places = np.unique(np.array(names, object), return_inverse=True)
+    codes = sheet.array(f"enum_code(c{index}::spelling)")
+    return Column(sheet.names[index], places[codes], categories)
+
+
+def _few_values(sheet: Sheet, index: int, found: Survey) -> bool:
+    """Whether these are bands such as `18-25`, or `0`, `1`, `2` and `3+`, each used often."""
+    [(distinct, rarest)] = sheet.rows(
+        f"SELECT count(*), min(uses) FROM (SELECT count(*) AS uses FROM cells"
+        f" WHERE {_filled(index)} GROUP BY c{index})"
+    )
+    return bool(distinct <= 12 and rarest >= 3 and not found.marked)
+
+
+def _mark(sheet: Sheet, index: int, found: Survey, file_marks: set[str]) -> str:
+    if len(found.marks) == 1:
+        return found.marks[0]
+    if len(file_marks) == 1 and (found.marked or file_marks == {"."}):
+        return next(iter(file_marks))
+    # What is left reads both ways: 1,234 where nothing settles it, or 1.234 beside 0,5.
+    if found.marked or "," in file_marks:
+        sheet.complain(
+            index,
+            f"regexp_matches(c{index}, '[.,]')",
+            "may have a decimal mark or a thousands separator. Write numbers like 1234.5.",
+        )
+    return "."
+
+
+def _numbers(sheet: Sheet, index: int, mark: str) -> NDArray[np.float64]:
+    cell = f"c{index}"
+    bare = f"regexp_replace({cell}, '[{',' if mark == '.' else '.'}{_SPACE}']', '', 'g')"
+    number = f"try_cast(translate({bare}, '{mark}' || chr(8722), '.-') AS DOUBLE)"
+    if mark == ".":
+        number = f"coalesce(try_cast({cell} AS DOUBLE), {number})"
+    values = sheet.array(f"coalesce({number}, 'nan'::DOUBLE)")
+    if (np.abs(values) > 1e100).any():
+        raise InputError(f"the column {sheet.names[index]!r} has numbers beyond 1e100.")
+    return values
+
+
+def _filled(index: int) -> str:
+    return f"lower(c{index}) NOT IN {_MISSING}"
+
+
+def _matches(cell: str, pattern: str) -> str:
+    return f"regexp_full_match({cell}, '{pattern}')"
+
+
+def _is_date(cell: str) -> str:
+    return f"({_matches(cell, _DATE)} AND try_cast({cell} AS TIMESTAMP) IS NOT NULL)"

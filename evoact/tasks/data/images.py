@@ -1,0 +1,149 @@
+"""Images in a folder or an archive: a folder for each class, or a published format."""
+
+import io
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from evoact.errors import InputError
+from evoact.tasks.data.assemble import assemble
+from evoact.tasks.data.dataset import Dataset
+from evoact.tasks.data.members import Member, is_archive, open_members
+from evoact.tasks.data.memory import require_memory
+from evoact.tasks.data.official import read_official
+from evoact.tasks.data.options import DataOptions
+from evoact.tasks.data.splits import SPLIT_NAMES, TEST, TRAIN, split_rows
+
+_SUFFIXES = (
+    ".jpg",
+    ".jpeg",
+    ".jfif",
+    ".png",
+    ".bmp",
+    ".gif",
+    ".webp",
+    ".tif",
+    ".tiff",
+    ".ppm",
+    ".pgm",
+)
+_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "WEBP", "TIFF", "PPM")
+_SIDE = 64
+
+
+def read_images(path: Path, options: DataOptions, scratch: Path) -> Dataset:
+    notes: list[str] = []
+    with open_members(path, scratch) as members:
+        pictures = [member for member in members if str(member).lower().endswith(_SUFFIXES)]
+        archives = [member for member in members if is_archive(str(member))]
+        if official := read_official(members):
+            x, y, given = _joined(*official, options.size)
+        elif pictures:
+            if others := [
+                member for member in members if not str(member).lower().endswith(_SUFFIXES)
+            ]:
+                notes.append(f"Skipped {len(others):,} files that are no images, as {others[0]}.")
+            y, given = _labels(pictures)
+            x = _decode_all(pictures, given, options.size, notes)
+        elif len(archives) == 1 and path.is_dir():
+            return read_images(path.joinpath(*archives[0].parts), options, scratch)
+        else:
+            raise InputError(
+                "it holds no images. Give a folder with a folder of images for each class, MNIST's"
+                " or CIFAR's own files, or the path of one .csv, .npz or .txt file."
+            )
+    rows = split_rows(x, notes, given)
+    inputs = [x[part] for part in rows]
+    if x.shape[3] == 3 and all((image[..., :1] == image).all() for image in inputs[0]):
+        inputs = [images[..., :1] for images in inputs]
+    return assemble(inputs, y, rows, "classification", notes)
+
+
+def _joined(train: Any, test: Any, side: int | None) -> tuple[NDArray[Any], ...]:
+    if side is not None:
+        raise InputError("the setting 'size' is for folders of images. These keep their own size.")
+    if train[0].shape[1:] != test[0].shape[1:]:
+        raise InputError("its training and test images differ in size.")
+    given = np.repeat([TRAIN, TEST], [len(train[0]), len(test[0])])
+    return np.concatenate([train[0], test[0]]), np.concatenate([train[1], test[1]]), given
+
+
+def _labels(pictures: Sequence[Member]) -> tuple[NDArray[np.str_], NDArray[Any]]:
+    """Each image's class and split, from paths such as `wrapper/train/cat/1.jpg`."""
+    folders = [picture.parts[:-1] for picture in pictures]
+    while all(folders) and len({folder[0] for folder in folders}) == 1:
+        if all(len(folder) == 1 for folder in folders):
+            break
+        folders = [folder[1:] for folder in folders]
+    # Kaggle's archives hold `seg_train` and `Test set` as often as `train` and `test`.
+    named = {top: _split_named(top) for top in {folder[0] for folder in folders if folder}}
+    has_splits = any(named[folder[0]] == TRAIN for folder in folders if len(folder) > 1)
+    classes, given = [], []
+    for picture, folder in zip(pictures, folders, strict=True):
+        split = named.get(folder[0]) if has_splits and folder else TRAIN
+        if split is None:
+            raise InputError(f"{picture} is in none of the folders train, val and test.")
+        inner = [part for part in folder[1:] if part != folder[0]] if has_splits else folder
+        if not inner:
+            raise InputError(f"{picture} is in no class's folder. Move it into one, or away.")
+        classes.append(unicodedata.normalize("NFC", inner[0]).strip())
+        given.append(split)
+    return _matched(classes, given), np.array(given)
+
+
+def _split_named(folder: str) -> int | None:
+    words = "".join(c if c.isalpha() else " " for c in folder.lower()).split()
+    return next((SPLIT_NAMES[word] for word in words if word in SPLIT_NAMES), None)
+
+
+def _matched(classes: list[str], given: list[int]) -> NDArray[np.str_]:
+    """`test/Cat` is `train/cat`. A class that training lacks is a mistake in the layout."""
+    trained = {name for name, split in zip(classes, given, strict=True) if split == TRAIN}
+    spelling = {name.casefold(): name for name in sorted(trained)}
+    for name in sorted(set(classes) - trained):
+        if name.casefold() not in spelling:
+            raise InputError(f"the class folder {name!r} is held out, but is not in train.")
+    return np.array([name if name in trained else spelling[name.casefold()] for name in classes])
+
+
+def _decode_all(
+    pictures: Sequence[Member], given: NDArray[Any], side: int | None, notes: list[str]
+) -> NDArray[np.uint8]:
+    training = np.flatnonzero(given == TRAIN)
+    sample = training[:: len(training) // 50 + 1]
+    sizes = {(side, side)} if side else {_decode(pictures[i], None).shape[1::-1] for i in sample}
+    width, height = sizes.pop()
+    if side is None and (sizes or max(width, height) > _SIDE):
+        width = height = _SIDE
+        notes.append(f"Images are scaled and cropped to {_SIDE} by {_SIDE} (or set size).")
+    require_memory(len(pictures) * height * width * 3, "Set a smaller size, or use fewer images.")
+    images = np.empty((len(pictures), height, width, 3), np.uint8)
+    for index, picture in enumerate(pictures):
+        images[index] = _decode(picture, (width, height))
+    return images
+
+
+def _decode(picture: Member, size: tuple[int, int] | None) -> NDArray[np.uint8]:
+    """The image as a viewer shows it. Without a size, large images may come back smaller."""
+    try:
+        image: Image.Image = Image.open(io.BytesIO(picture.read()), formats=_FORMATS)
+        image.draft("RGB", (2 * max(size or (_SIDE,)),) * 2)
+        ImageOps.exif_transpose(image, in_place=True)
+        if image.mode.startswith("I;16"):
+            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        elif image.mode in ("I", "F"):
+            raise ValueError("its pixels have 32 bits, and no known range")
+        if image.has_transparency_data:
+            white = Image.new("RGBA", image.size, "white")
+            image = Image.alpha_composite(white, image.convert("RGBA"))
+        image = image.convert("RGB")
+    except Image.UnidentifiedImageError:
+        raise InputError(f"{picture} is not an image. Remove it, or replace it.") from None
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise InputError(f"cannot read {picture}: {error}.") from None
+    return np.asarray(image if size in (None, image.size) else ImageOps.fit(image, size))

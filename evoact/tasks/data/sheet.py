@@ -1,0 +1,121 @@
+"""A CSV file's cells as text, under its header. DuckDB finds the separator and the quoting."""
+
+import glob
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import duckdb
+from numpy.typing import NDArray
+
+from evoact.errors import InputError, suggest
+
+MAX_COLUMNS = 5_000
+_HEADER_WITHIN = 30
+_TOTALS = ("total", "totals", "sum", "grand total", "subtotal", "average", "mean")
+# An empty cell is then '', and only a cell that the row lacks is NULL.
+_DIALECT = """header = false, quote = '"', escape = '"', comment = '', nullstr = chr(1), skip = 0,
+    null_padding = true, strict_mode = false, parallel = false, hive_partitioning = false"""
+
+
+def plain(text: str) -> str:
+    """A name or a category, without the differences that nobody means."""
+    text = " ".join(unicodedata.normalize("NFKC", text).split())
+    return text.casefold() if len(text) > 1 else text
+
+
+class Sheet:
+    """The table `cells` has the columns `c0`, `c1`, ..., and `n`, the number of the row."""
+
+    def __init__(self, database: duckdb.DuckDBPyConnection, path: Path, target: str | None) -> None:
+        self._database = database
+        width = self._load(path)
+        top = self.rows(f"SELECT * FROM raw ORDER BY n LIMIT {_HEADER_WITHIN}")
+        self.header_row, *header = _header(top, target)
+        while header[-1] is None:
+            header.pop()
+        self.names = [name.strip() for name in header]
+        named = max(index for index, name in enumerate(self.names) if name) + 1
+        self.columns = [f"c{index}" for index in range(len(header))]
+        self._keep_data_rows(width, named)
+
+    def rows(self, query: str) -> list[tuple[Any, ...]]:
+        return self._database.execute(query).fetchall()
+
+    def array(self, expression: str) -> NDArray[Any]:
+        """The expression's value in each row. It must not be NULL."""
+        return self._database.execute(f"SELECT {expression} AS v FROM cells").fetchnumpy()["v"]
+
+    def find(self, name: str) -> int:
+        """The column of that name: spelled exactly so, or else but for case and spaces."""
+        for same in (str.strip, lambda text: plain(text).casefold()):
+            found = [index for index, other in enumerate(self.names) if same(other) == same(name)]
+            if len(found) > 1:
+                raise InputError(f"two columns are named {name!r}. Rename one.")
+            if found:
+                return found[0]
+        raise InputError(f"no column is named {name!r}.{suggest(name, filter(None, self.names))}")
+
+    def complain(self, index: int, condition: str, problem: str) -> None:
+        """Raise `InputError` about the column's first cell that meets the condition, if any."""
+        query = f"SELECT n, c{index} FROM cells WHERE {condition} ORDER BY n LIMIT 1"
+        for row, value in self.rows(query):
+            raise InputError(f"row {row}, column {self.names[index]!r}: {value[:40]!r} {problem}")
+
+    def _load(self, path: Path) -> int:
+        file = [glob.escape(str(path))]
+        sniff = f"SELECT Delimiter, len(Columns) FROM sniff_csv(?, all_varchar = true, {_DIALECT})"
+        [(separator, width)] = self._database.execute(sniff, file).fetchall()
+        if width > MAX_COLUMNS:
+            raise InputError(f"it has more than {MAX_COLUMNS:,} columns. Save it as .npz.")
+        # One spare column shows up the rows that are longer than those that were sampled.
+        columns = {f"c{index}": "VARCHAR" for index in range(width + 1)}
+        self._database.execute(
+            "CREATE TABLE raw AS SELECT row_number() OVER () AS n, * FROM read_csv(?, delim = ?,"
+            f" columns = ?, auto_detect = false, {_DIALECT})",
+            [*file, separator, columns],
+        )
+        return int(width) + 1
+
+    def _keep_data_rows(self, width: int, named: int) -> None:
+        def filled(start: int) -> str:
+            cells = ", ".join(f"c{index}" for index in range(start, width))
+            return f"regexp_matches(concat({cells}), '[^\\s\\pZ]')"
+
+        below = f"FROM raw WHERE n > {self.header_row} AND {filled(0)}"
+        ragged = f"SELECT n {below} AND (c{named - 1} IS NULL OR {filled(len(self.columns))})"
+        for (row,) in self.rows(f"{ragged} ORDER BY n LIMIT 1"):
+            raise InputError(
+                f"row {row} does not have the header's {named} cells. Remove it if it is a note,"
+                " and put quotes around any cell that holds the separator."
+            )
+        trimmed = ", ".join(f"trim(coalesce({c}, '')) AS {c}" for c in self.columns)
+        self._database.execute(f"CREATE TABLE cells AS SELECT n, {trimmed} {below}; DROP TABLE raw")
+        last = self.rows("SELECT * FROM cells ORDER BY n DESC LIMIT 1")
+        if not last:
+            raise InputError("it has no rows under its header.")
+        for index, value in enumerate(last[0][1:]):
+            if (word := plain(value).rstrip(":")) in _TOTALS:
+                like = f"FROM cells WHERE rtrim(lower(c{index}), ':') = '{word}'"
+                self.complain(
+                    index,
+                    f"n = {last[0][0]} AND (SELECT count(*) {like}) = 1",
+                    "looks like a row of totals, which is no example. Remove it.",
+                )
+
+
+def _header(top: Sequence[tuple[Any, ...]], target: str | None) -> tuple[Any, ...]:
+    """The first row that names the target and another column. Rows above it are a title."""
+    filled = {row: [cell for cell in row[1:] if cell and cell.strip()] for row in top}
+    wanted = plain(target or "").casefold()
+    for row, cells in filled.items():
+        if len(cells) > 1 and wanted in (plain(cell).casefold() for cell in cells):
+            return row
+    names = [name.strip() for name in max(filled.values(), key=len, default=[])]
+    if len(names) < 2:
+        raise InputError("it has no header with two or more columns.")
+    if target is None:
+        shown = ", ".join(names if len(names) <= 30 else [*names[:10], "...", *names[-10:]])
+        raise InputError(f"name the column to predict with --target. Its columns: {shown}.")
+    raise InputError(f"no column is named {target!r}.{suggest(target, names)}")

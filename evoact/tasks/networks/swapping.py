@@ -1,0 +1,56 @@
+"""Networks that were written with another activation: the user's own, and timm's."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import nn
+
+from evoact.errors import InputError, suggest
+from evoact.formula import Formula
+from evoact.nn import replace
+from evoact.tasks.data.dataset import Dataset
+from evoact.tasks.networks.layers import MakeActivation
+from evoact.tasks.recipe import Recipe
+from evoact.tasks.training.batches import Inputs, as_tensor
+
+
+def swap_activations(
+    model: nn.Module,
+    formula: str | Formula,
+    dataset: Dataset,
+    include: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+) -> None:
+    """Find the sites by running two training examples through the model."""
+    example = Inputs(dataset, torch.device("cpu"), False)(as_tensor(dataset.train.x[:2]))
+    model.cpu()
+    try:
+        with torch.no_grad():
+            model.eval()(example)
+    except (RuntimeError, IndexError, AssertionError) as error:
+        raise InputError(
+            f"the network cannot take a batch of this data, {example.dtype} of shape"
+            f" {tuple(example.shape)}: {error}"
+        ) from error
+    replace(model, formula, example, include=include or None, exclude=exclude or None)
+
+
+def timm_model(recipe: Recipe, dataset: Dataset, activation: MakeActivation) -> nn.Module:
+    """`timm:NAME`, with random weights. One that is made for one image size gets the data's."""
+    try:
+        import timm
+    except ImportError:
+        raise InputError(f"{recipe.network} needs timm: pip install 'evoact[timm]'.") from None
+    name = recipe.network.partition(":")[2]
+    if len(dataset.shape) != 3:
+        raise InputError(f"the network {recipe.network!r} takes images.")
+    if not timm.is_model(name):
+        raise InputError(f"timm has no model {name!r}.{suggest(name, timm.list_models())}")
+    channels, height, width = dataset.shape
+    options = {"in_chans": channels, "num_classes": dataset.outputs}
+    options |= {"drop_rate": recipe.dropout} if recipe.dropout else {}
+    if getattr(timm.get_pretrained_cfg(name), "fixed_input_size", False):
+        options["img_size"] = height if height == width else (height, width)
+    model = timm.create_model(name, pretrained=False, **options)
+    swap_activations(model, activation().formula, dataset)
+    return model

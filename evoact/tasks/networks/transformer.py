@@ -1,0 +1,82 @@
+"""A small Transformer with its norms first: causal on text, and over patches on other data."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from evoact.errors import InputError
+from evoact.tasks.data.dataset import Dataset
+from evoact.tasks.networks.layers import MakeActivation, dropout
+from evoact.tasks.recipe import Recipe
+
+_HEAD = 16
+_PATCHES = 8  # along each axis
+
+
+def transformer(recipe: Recipe, dataset: Dataset, activation: MakeActivation) -> nn.Module:
+    """`depth` blocks of `width` features. The activation is in each feed-forward layer."""
+    width, causal = recipe.width or 64, dataset.kind == "language"
+    if width % _HEAD:
+        raise InputError(f"the width of 'transformer' is a multiple of {_HEAD}, not {width}.")
+    embedding = _Tokens(dataset, width) if causal else _Patches(dataset, width)
+    blocks = [_Block(width, causal, recipe.dropout, activation) for _ in range(recipe.depth or 2)]
+    ending = [nn.LayerNorm(width), *([] if causal else [_Mean()])]
+    return nn.Sequential(embedding, *blocks, *ending, nn.Linear(width, dataset.outputs))
+
+
+class _Tokens(nn.Module):
+    def __init__(self, dataset: Dataset, width: int) -> None:
+        super().__init__()
+        self.tokens = nn.Embedding(dataset.outputs, width)
+        nn.init.normal_(self.tokens.weight, std=0.1)
+        self.positions = nn.Parameter(0.1 * torch.randn(dataset.shape[0], width))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.tokens(x) + self.positions
+
+
+class _Patches(nn.Module):
+    """Rows of numbers and signals are cut up as images that are one pixel high."""
+
+    def __init__(self, dataset: Dataset, width: int) -> None:
+        super().__init__()
+        shape = dataset.shape
+        self.shape = shape if len(shape) == 3 else (math.prod(shape[:-1]), 1, shape[-1])
+        channels, rows, columns = self.shape
+        patch = -(-rows // _PATCHES), -(-columns // _PATCHES)
+        self.padding = (0, -columns % patch[1], 0, -rows % patch[0])
+        self.patches = nn.Conv2d(channels, width, patch, patch)
+        count = -(-rows // patch[0]) * -(-columns // patch[1])
+        self.positions = nn.Parameter(0.1 * torch.randn(count, width))
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = functional.pad(x.reshape(-1, *self.shape), self.padding)
+        return self.patches(x).flatten(2).mT + self.positions
+
+
+class _Mean(nn.Module):
+    def forward(self, x: Tensor) -> Tensor:
+        return x.mean(1)
+
+
+class _Block(nn.Module):
+    def __init__(self, width: int, causal: bool, drop: float, activation: MakeActivation) -> None:
+        super().__init__()
+        self.causal = causal
+        self.queries_keys_values = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
+        self.merge = nn.Sequential(nn.Linear(width, width), *dropout(drop))
+        self.feed_forward = nn.Sequential(
+            nn.LayerNorm(width),
+            nn.Linear(width, 4 * width),
+            activation(4 * width, -1),
+            nn.Linear(4 * width, width),
+            *dropout(drop),
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        heads = self.queries_keys_values(x).unflatten(2, (3, -1, _HEAD)).permute(2, 0, 3, 1, 4)
+        attended = functional.scaled_dot_product_attention(*heads.unbind(), is_causal=self.causal)
+        x = x + self.merge(attended.transpose(1, 2).flatten(2))
+        return x + self.feed_forward(x)

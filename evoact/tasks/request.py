@@ -1,0 +1,100 @@
+"""What the user asked to train, from arguments or from a task file, before it is looked up."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from evoact.errors import InputError, suggest
+from evoact.inputs.python import is_reference
+from evoact.inputs.settings import Keys, plain_key
+from evoact.inputs.yaml import Document, read_yaml
+from evoact.tasks.data.options import DataOptions
+from evoact.tasks.recipe import Recipe
+
+_OPTIONS = ("name", "task", "data", "target", "model", "direction")
+_SPELLINGS = {"extends": "task", "function": "task", "dataset": "data"}
+_SETTINGS = (*Recipe.model_fields, *DataOptions.model_fields, "include", "exclude")
+
+
+@dataclass(frozen=True)
+class Request:
+    """`options` has those of `_OPTIONS` that are given. `places` has their keys in the file."""
+
+    options: Mapping[str, Any]
+    settings: Mapping[str, Any]
+    document: Document | None = None
+    places: Mapping[str, Keys] = field(default_factory=dict)
+
+    def error(self, keys: Keys, problem: str, hint: str = "") -> InputError:
+        """A message about an option or a setting, at its line if it came from the file."""
+        if self.document and keys and (place := self.places.get(plain_key(keys[0]))):
+            return self.document.error((*place, *keys[1:]), problem, hint)
+        return InputError(f"{problem.removesuffix('.')}. {hint.strip()}".rstrip())
+
+    @contextmanager
+    def blame(self, key: str) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            if key not in self.places:
+                raise
+            where = str(self.error((key,), "")).removesuffix(".")
+            raise InputError(f"{where}{error}") from None
+
+    def refuse(self, keys: tuple[str, ...], reason: str) -> None:
+        """Raise `InputError` if any of these options or settings is given."""
+        for key in keys:
+            if key in self.options or key in map(plain_key, self.settings):
+                raise self.error((key,), f"{key!r} has no effect {reason}")
+
+
+def over_file(path: str, own: Request) -> Request:
+    """The task that a YAML file describes, with `own` on top. Its paths are relative to it."""
+    document = read_yaml(path)
+    inner = document.data.get("settings") or {}
+    if not isinstance(inner, dict):
+        raise document.error(("settings",), "settings should be lines of 'key: value'")
+    options: dict[str, Any] = {"name": document.path.stem}
+    settings: dict[str, Any] = {}
+    places: dict[str, Keys] = {}
+    entries: list[tuple[Keys, str, Any]] = [
+        ((key,), _SPELLINGS.get(key, key), value)
+        for key, value in document.data.items()
+        if key != "settings"
+    ]
+    entries += [(("settings", key), str(key), value) for key, value in inner.items()]
+    for place, key, value in entries:
+        if len(place) == 1 and key not in (*_OPTIONS, *_SETTINGS):
+            hint = suggest(key, (*_OPTIONS, *_SETTINGS, "settings"))
+            raise document.error(place, f"unknown key {key!r}", hint)
+        if plain_key(key) in places:
+            raise document.error(place, f"{key!r} is given twice", "Keep one of them.")
+        places[plain_key(key)] = place
+        if len(place) == 2 or (key not in _OPTIONS and value is not None):
+            settings[key] = value
+        elif value is not None:
+            options[key] = _option(document, place, key, value)
+    overridden = {*own.options, *map(plain_key, own.settings)}
+    settings = {
+        k: v for k, v in settings.items() if plain_key(k) not in map(plain_key, own.settings)
+    }
+    places = {key: place for key, place in places.items() if key not in overridden}
+    return Request(options | dict(own.options), settings | dict(own.settings), document, places)
+
+
+def is_task_file(text: str) -> bool:
+    return re.search(r"\.ya?ml$", text, re.IGNORECASE) is not None
+
+
+def _option(document: Document, place: Keys, key: str, value: Any) -> str:
+    if isinstance(value, list | dict):
+        raise document.error(place, f"{key} should be one word or path")
+    text = str(value).strip()
+    if key == "task" and is_task_file(text):
+        raise document.error(place, "a task file starts from a built-in task or a function")
+    if key == "data" or (key in ("task", "model") and is_reference(text)):
+        return str(document.path.parent / Path(text).expanduser())
+    return text
