@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,7 +15,7 @@ from evoact.tasks.data.columns import Column, read_categories, read_column, surv
 from evoact.tasks.data.dataset import Dataset
 from evoact.tasks.data.memory import require_memory
 from evoact.tasks.data.options import DataOptions
-from evoact.tasks.data.sheet import Sheet, plain
+from evoact.tasks.data.sheet import Sheet, open_sheet, plain
 from evoact.tasks.data.splits import SPLIT_NAMES, Rows, split_rows
 
 _MOST_CATEGORIES = 64
@@ -27,18 +26,9 @@ _NO_TARGET = ("", "n/a", "#n/a", "nan", "null", "?")
 
 
 def read_csv(path: Path, options: DataOptions, scratch: Path) -> Dataset:
-    require_memory(path.stat().st_size)
     notes: list[str] = []
-    config = {"autoinstall_known_extensions": False, "temp_directory": str(scratch)}
-    try:
-        with duckdb.connect(config=config) as database:
-            database.execute("SET enable_progress_bar = false")
-            sheet = Sheet(database, path, options.target)
-            target, group, columns = _read_columns(sheet, options, notes)
-    except duckdb.Error as error:
-        if "utf-8" in str(error).lower():
-            raise InputError("it is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
-        raise InputError(f"cannot read it as CSV: {str(error).splitlines()[0]}") from None
+    with open_sheet(path, options.target) as sheet:
+        target, group, columns = _read_columns(sheet, options, notes)
     given = _take_split(columns, notes)
     columns = _without_identifiers(columns, options, notes)
     if not columns:

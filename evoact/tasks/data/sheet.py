@@ -2,7 +2,8 @@
 
 import glob
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import duckdb
 from numpy.typing import NDArray
 
 from evoact.errors import InputError, suggest
+from evoact.tasks.data.memory import require_memory
 
 MAX_COLUMNS = 5_000
 _HEADER_WITHIN = 30
@@ -103,6 +105,21 @@ class Sheet:
                     f"n = {last[0][0]} AND (SELECT count(*) {like}) = 1",
                     "looks like a row of totals, which is no example. Remove it.",
                 )
+
+
+@contextmanager
+def open_sheet(path: Path, target: str | None) -> Iterator[Sheet]:
+    """The header is the first row that names `target`. Errors leave the path to the caller."""
+    require_memory(path.stat().st_size)
+    config: dict[str, Any] = {"autoinstall_known_extensions": False, "temp_directory": ""}
+    try:
+        with duckdb.connect(config=config) as database:
+            database.execute("SET enable_progress_bar = false")
+            yield Sheet(database, path.absolute(), target)
+    except duckdb.Error as error:
+        if "utf-8" in str(error).lower():
+            raise InputError("it is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
+        raise InputError(f"cannot read it as CSV: {str(error).splitlines()[0]}") from None
 
 
 def _header(top: Sequence[tuple[Any, ...]], target: str | None) -> tuple[Any, ...]:
