@@ -14,19 +14,27 @@ _HOMES = {
     "confirm": "evoact.api.confirming",
     "evaluate": "evoact.api.evaluating",
     "load": "evoact.api.run",
+    "export": "evoact.api.exporting",
+    "replace": "evoact.nn",
+    "param_groups": "evoact.nn",
     "search": "evoact.api.searching",
+    "tabulate": "evoact.api.tabulating",
 }
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
     from evoact.api.confirming import confirm as confirm
     from evoact.api.evaluating import evaluate as evaluate
+    from evoact.api.exporting import export as export
     from evoact.api.run import Run as Run
     from evoact.api.run import load as load
     from evoact.api.searching import search as search
+    from evoact.api.tabulating import tabulate as tabulate
     from evoact.errors import EvoactError as EvoactError
     from evoact.errors import InputError as InputError
     from evoact.nn import Activation as Activation
+    from evoact.nn import param_groups as param_groups
+    from evoact.nn import replace as replace
 
 
 def __getattr__(name: str) -> Any:

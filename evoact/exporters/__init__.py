@@ -12,7 +12,7 @@ from evoact.formula import Formula, parse
 __all__ = ["FORMATS", "class_name", "export"]
 
 # Each is imported on use, because ONNX needs torch and an extra.
-FORMATS = {".py": "python"}
+FORMATS = {".py": "python", ".tex": "latex", ".onnx": "onnx"}
 
 
 def export(

@@ -77,6 +77,7 @@ _TABLE = (
         1,
         torch="torch.relu({0})",
         text="max({0}, 0)",
+        latex=r"\operatorname{{max}}\left({0}, 0\right)",
         public=False,
     ),
     _function(
@@ -86,6 +87,7 @@ _TABLE = (
         1,
         torch="torch.relu(torch.neg({0})).neg()",
         text="min({0}, 0)",
+        latex=r"\operatorname{{min}}\left({0}, 0\right)",
         public=False,
     ),
     _function(

@@ -18,10 +18,10 @@ from evoact.formula.parser import parse
 _X = np.sinh(np.linspace(-1, 1, 64) * np.arcsinh(8))
 # Unbounded, the gain would turn any smooth gate into ReLU, and any curve into a line.
 _LEAST_GAIN, _MOST_GAIN = 1 / 8, 16
-_GAINS = 2 ** np.arange(-2, 3.1, 0.5)
-_SHIFTS = np.arange(-3, 3.1, 0.75)
+_GAINS = 2 ** np.arange(-2, 3.1, 0.25)
+_SHIFTS = np.arange(-3, 3.1, 0.25)
 _PLAIN = int(np.argmin(abs(_GAINS - 1))) * len(_SHIFTS) + int(np.argmin(abs(_SHIFTS)))
-_SURVIVORS = (48, 48, 24, 16, 12, 8, 8, 6, 6, 6, 6, 6)  # of the fits, before each step
+_SURVIVORS = (72, 48, 48, 24, 24, 16, 16, 12, 12, 12, 12, 12)  # of the fits, before each step
 _EQUAL = 1e-5  # of the formula's spread: above the grammars' eps, below GELU's approximations
 _STEP = 1e-6
 _HOMOGENEOUS = ("relu", "leaky_relu", "prelu", "squared_relu", "identity")

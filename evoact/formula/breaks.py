@@ -1,0 +1,58 @@
+"""The points where a formula or one of its derivatives jumps or grows without bound."""
+
+import numpy as np
+
+from evoact.formula.graph import Formula
+from evoact.formula.node import Node, call, walk
+from evoact.formula.numeric import Array, values
+
+_AT_ZERO = ("max0", "min0", "abs", "elu", "sqrt", "log", "pow")
+_NEAR, _NEARER = 1e-8, 1e-10  # both well inside the grammars' eps
+
+
+def _switch(node: Node) -> Node | None:
+    """What is zero wherever this operation is not smooth."""
+    match node.op:
+        case "max" | "min":
+            return call("sub", *node.args)
+        case "div":
+            return node.args[1]
+        case "tan":
+            return call("cos", *node.args)
+        case "log1p":
+            return call("exp", node)
+    return node.args[0] if node.op in _AT_ZERO else None
+
+
+def suspects(formula: Formula, grid: Array) -> Array:
+    """Each point within `grid` where an operation switches. Samples alone would step over them."""
+    found = [np.empty(0)]
+    for switch in {_switch(node) for node in walk(formula.root)}:
+        if switch is None or switch.fixed:
+            continue
+        inner = Formula(switch, formula.starts)
+        signs = np.nan_to_num(np.sign(values(inner, grid)), nan=2)
+        before = np.flatnonzero(signs[:-1] != signs[1:])
+        low, high = grid[before], grid[before + 1]
+        for _ in range(40 if len(before) else 0):
+            middle = (low + high) / 2
+            unchanged = np.nan_to_num(np.sign(values(inner, middle)), nan=2) == signs[before]
+            low, high = np.where(unchanged, middle, low), np.where(unchanged, high, middle)
+        found.append(high)
+    return np.unique(np.concatenate(found).round(12)) + 0.0
+
+
+def sides(formula: Formula, points: Array, order: int) -> tuple[Array, Array]:
+    """A derivative just left and just right of `points`, or an infinity where it has no limit."""
+    limits = []
+    for side in (-1, 1):
+        near, nearer = (values(formula, points + side * h, order=order) for h in (_NEAR, _NEARER))
+        growing = np.abs(nearer) > 1.1 * np.abs(near) + 1
+        limits.append(np.where(growing, np.copysign(np.inf, nearer), nearer))
+    return limits[0], limits[1]
+
+
+def breaks(formula: Formula, points: Array, order: int) -> Array:
+    """Those of `points` at which the derivative of that order is not continuous."""
+    left, right = sides(formula, points, order)
+    return points[~(np.isclose(left, right, rtol=1e-3, atol=1e-4) & np.isfinite(left))]
