@@ -13,6 +13,7 @@ _HOMES = {
     "Run": "evoact.api.run",
     "confirm": "evoact.api.confirming",
     "evaluate": "evoact.api.evaluating",
+    "init": "evoact.api.starter",
     "load": "evoact.api.run",
     "export": "evoact.api.exporting",
     "replace": "evoact.nn",
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from evoact.api.run import Run as Run
     from evoact.api.run import load as load
     from evoact.api.searching import search as search
+    from evoact.api.starter import init as init
     from evoact.api.tabulating import tabulate as tabulate
     from evoact.errors import EvoactError as EvoactError
     from evoact.errors import InputError as InputError

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from evoact import __version__
-from evoact.cli import campaigns
+from evoact.cli import campaigns, init
 
 app = typer.Typer(
     help="Discover activation functions, with an honest verdict on whether they win.",
@@ -23,6 +23,7 @@ app.command()(campaigns.search)
 app.command()(campaigns.status)
 app.command()(campaigns.confirm)
 app.command("eval", context_settings=FORMULAS)(campaigns.evaluate)
+app.command()(init.init)
 
 
 def _version(asked: bool) -> None:
