@@ -5,7 +5,7 @@ import copyreg
 import dis
 import hashlib
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import pairwise
@@ -150,7 +150,7 @@ class Fingerprint:
                 self.entries[f"{label}: {name}"] = described
         return label
 
-    def _captured(self, function: FunctionType) -> Mapping[str, Any]:
+    def _captured(self, function: FunctionType) -> dict[str, Any]:
         """The outside variables that a function reads, less the logs and counters it keeps."""
         steps = list(_instructions(function.__code__))
         captured = {

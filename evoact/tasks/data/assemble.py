@@ -19,7 +19,8 @@ def assemble(
     """`inputs` has an array for each split. `y` is numbers or text, and is indexed by `rows`."""
     known = y[np.concatenate(rows[:2])]
     facts: dict[str, Any] = {}
-    if (kind := kind or _guess_kind(known, notes)) == "classification":
+    kind = kind or _guess_kind(known, notes)
+    if kind == "classification":
         classes = _classes(known, len(rows[0]))
         places = np.searchsorted(classes, y).clip(max=len(classes) - 1)
         y = np.where(classes[places] == y, places, -1).astype(np.int64)

@@ -117,5 +117,5 @@ def _open(folder: Path) -> Stored:
     splits: dict[str, Any] = dict.fromkeys(_SPLITS)
     for split in index["digests"]:
         splits[split] = Examples(*(np.load(folder / f"{split}.{a}.npy", "r") for a in "xy"))
-    facts = {key: tuple(v) if isinstance(v, list) else v for key, v in index["facts"].items()}
+    facts: Any = {key: tuple(v) if isinstance(v, list) else v for key, v in index["facts"].items()}
     return Stored(Dataset(**splits, **facts), index["digests"])

@@ -10,6 +10,8 @@ from evoact.errors import InputError
 from evoact.tasks.data.sheet import Sheet, plain
 
 _MISSING = "('', 'na', 'n/a', '#n/a', 'nan', 'null', 'none', '?', '-')"
+# Among words, "none" and "-" may be classes.
+_NO_WORD = "('', 'na', 'n/a', '#n/a', 'nan', 'null', '?')"
 _SPACE = r"\pZ'"
 
 
@@ -42,7 +44,6 @@ class Survey:
 
     filled: int
     numbers: dict[str, int]
-    either: int
     marked: int
     dates: int
     almost: int
@@ -54,15 +55,23 @@ class Survey:
 
 
 def survey(sheet: Sheet, index: int) -> Survey:
+    cell = f"c{index}"
+    [(filled, simple, pointed, settled)] = sheet.rows(f"""
+        SELECT count(*), bool_and(coalesce(isfinite(try_cast({cell} AS DOUBLE)), false)),
+            bool_or(contains({cell}, '.')), bool_or({cell} LIKE '%.%' AND {cell} NOT LIKE '%.___')
+        FROM cells WHERE {cell} != ''""")
+    # Most columns are plainly numbers, which is much quicker to see than all the rest.
+    if simple and (settled or not pointed):
+        return Survey(filled, {".": filled, ",": 0 if pointed else filled}, 0, 0, filled)
     point, comma = (_matches("v", pattern) for pattern in _NUMBER.values())
-    [(filled, points, commas, either, marked, dates, almost)] = sheet.rows(f"""
+    [(filled, points, commas, marked, dates, almost)] = sheet.rows(f"""
         SELECT count(*), count() FILTER (point), count() FILTER (comma),
-            count() FILTER (point OR comma), count() FILTER (contains(v, ',')),
+            count() FILTER (contains(v, ',')),
             count() FILTER (CASE WHEN point THEN false ELSE {_is_date("v")} END),
             count() FILTER (CASE WHEN point OR comma THEN true ELSE {_matches("v", _ALMOST)} END)
         FROM (SELECT v, {point} AS point, {comma} AS comma
-              FROM (SELECT c{index} AS v FROM cells WHERE {_filled(index)}))""")
-    return Survey(filled, {".": points, ",": commas}, either, marked, dates, almost)
+              FROM (SELECT {cell} AS v FROM cells WHERE {_filled(index)}))""")
+    return Survey(filled, {".": points, ",": commas}, marked, dates, almost)
 
 
 def read_column(sheet: Sheet, index: int, found: Survey, file_marks: set[str]) -> Column:
@@ -84,6 +93,16 @@ def read_column(sheet: Sheet, index: int, found: Survey, file_marks: set[str]) -
             f"is neither a plain number like -1234.5 nor a date like 2024-01-31. Fix it, {choice}",
         )
     return read_categories(sheet, index)
+
+
+def drop_empty(sheet: Sheet, index: int) -> int:
+    """Delete the rows that have no value in the column, and count them."""
+    found = survey(sheet, index)
+    if not found.filled:
+        raise InputError(f"the column {sheet.names[index]!r} is empty.")
+    missing = _MISSING if found.marks else _NO_WORD
+    [(count,)] = sheet.rows(f"DELETE FROM cells WHERE lower(c{index}) IN {missing}")
+    return int(count)
 
 
 def read_categories(sheet: Sheet, index: int) -> Column:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 
 from evoact.errors import InputError
 from evoact.tasks.data.assemble import assemble, standardise
-from evoact.tasks.data.columns import Column, read_categories, read_column, survey
+from evoact.tasks.data.columns import Column, drop_empty, read_categories, read_column, survey
 from evoact.tasks.data.dataset import Dataset
 from evoact.tasks.data.memory import require_memory
 from evoact.tasks.data.options import DataOptions
@@ -22,7 +21,6 @@ _MOST_CATEGORIES = 64
 _IDENTIFIER = re.compile(
     r"(?i:|(.*[\W_])?(id|uuid)|index|idx|row|no\.?|#|unnamed: \d+)|.*[a-z]I[dD]"
 )
-_NO_TARGET = ("", "n/a", "#n/a", "nan", "null", "?")
 
 
 def read_csv(path: Path, options: DataOptions, scratch: Path) -> Dataset:
@@ -33,15 +31,12 @@ def read_csv(path: Path, options: DataOptions, scratch: Path) -> Dataset:
     columns = _without_identifiers(columns, options, notes)
     if not columns:
         raise InputError("it has no column to predict the target from.")
-    y, keep = _target(target, notes)
-    columns = [replace(column, values=column.values[keep]) for column in columns]
     # Adding zero turns -0.0 into 0.0, which must hash alike.
     raw = np.stack([column.values + 0.0 for column in columns], axis=1)
-    rows = split_rows(
-        raw, notes, None if given is None else given[keep], group and group.values[keep]
-    )
+    rows = split_rows(raw, notes, given, group and group.values)
     del raw
-    return assemble(_features(columns, rows, notes), y[keep], rows, options.kind, notes)
+    y = target.values if target.categories is None else target.categories[target.values]
+    return assemble(_features(columns, rows, notes), y, rows, options.kind, notes)
 
 
 def _read_columns(
@@ -51,6 +46,8 @@ def _read_columns(
     if sheet.header_row > 1:
         notes.append(f"The header is row {sheet.header_row}. The rows above it are skipped.")
     target = sheet.find(options.target or "")
+    if missing := drop_empty(sheet, target):
+        notes.append(f"Rows that have no {sheet.names[target]!r} are left out: {missing:,}.")
     group = None if options.group is None else sheet.find(options.group)
     ignored, categorical, numeric = (
         {sheet.find(name) for name in names}
@@ -123,20 +120,6 @@ def _as_categories(column: Column) -> Column:
         return column
     categories, places = np.unique(column.values, return_inverse=True)
     return Column(column.name, places, categories.astype(object))
-
-
-def _target(column: Column, notes: list[str]) -> tuple[NDArray[Any], NDArray[np.bool_]]:
-    """Each row's target, and whether it has one."""
-    if column.categories is None:
-        y, keep = column.values, ~np.isnan(column.values)
-    else:
-        y = column.categories[column.values]
-        keep = ~np.isin(column.categories, _NO_TARGET)[column.values]
-    if not keep.any():
-        raise InputError(f"the column {column.name!r} is empty.")
-    if missing := int((~keep).sum()):
-        notes.append(f"Left out {missing:,} rows that have no {column.name!r}.")
-    return y, keep
 
 
 def _features(columns: Sequence[Column], rows: Rows, notes: list[str]) -> list[NDArray[Any]]:

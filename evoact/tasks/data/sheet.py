@@ -17,13 +17,14 @@ MAX_COLUMNS = 5_000
 _HEADER_WITHIN = 30
 _TOTALS = ("total", "totals", "sum", "grand total", "subtotal", "average", "mean")
 # An empty cell is then '', and only a cell that the row lacks is NULL.
-_DIALECT = """header = false, quote = '"', escape = '"', comment = '', nullstr = chr(1), skip = 0,
+_DIALECT = """header = false, quote = '"', escape = '"', comment = '', nullstr = chr(1),
     null_padding = true, strict_mode = false, parallel = false, hive_partitioning = false"""
 
 
 def plain(text: str) -> str:
     """A name or a category, without the differences that nobody means."""
     text = " ".join(unicodedata.normalize("NFKC", text).split())
+    text = text.removesuffix(".") or text
     return text.casefold() if len(text) > 1 else text
 
 
@@ -75,7 +76,7 @@ class Sheet:
         columns = {f"c{index}": "VARCHAR" for index in range(width + 1)}
         self._database.execute(
             "CREATE TABLE raw AS SELECT row_number() OVER () AS n, * FROM read_csv(?, delim = ?,"
-            f" columns = ?, auto_detect = false, {_DIALECT})",
+            f" columns = ?, auto_detect = false, skip = 0, {_DIALECT})",
             [*file, separator, columns],
         )
         return int(width) + 1

@@ -44,7 +44,7 @@ def split_rows(
         leaked = np.isin(split, others) & np.isin(keys, keys[split == held])
         split[leaked] = -1
     if left_out := int((split < 0).sum()):
-        notes.append(f"Left out {left_out:,} examples that are also in a held-out split.")
+        notes.append(f"Examples that a held-out split repeats are left out: {left_out:,}.")
     pool = int((split == TRAIN).sum())
     for held, most in _MOST.items():
         free = np.flatnonzero(split == TRAIN)

@@ -1,13 +1,14 @@
 """Networks that were written with another activation: the user's own, and timm's."""
 
 from collections.abc import Sequence
+from typing import Any, cast
 
 import torch
 from torch import nn
 
 from evoact.errors import InputError, suggest
 from evoact.formula import Formula
-from evoact.nn import replace
+from evoact.nn import Activation, replace
 from evoact.tasks.data.dataset import Dataset
 from evoact.tasks.networks.layers import MakeActivation
 from evoact.tasks.recipe import Recipe
@@ -47,10 +48,10 @@ def timm_model(recipe: Recipe, dataset: Dataset, activation: MakeActivation) -> 
     if not timm.is_model(name):
         raise InputError(f"timm has no model {name!r}.{suggest(name, timm.list_models())}")
     channels, height, width = dataset.shape
-    options = {"in_chans": channels, "num_classes": dataset.outputs}
+    options: dict[str, Any] = {"in_chans": channels, "num_classes": dataset.outputs}
     options |= {"drop_rate": recipe.dropout} if recipe.dropout else {}
     if getattr(timm.get_pretrained_cfg(name), "fixed_input_size", False):
         options["img_size"] = height if height == width else (height, width)
     model = timm.create_model(name, pretrained=False, **options)
-    swap_activations(model, activation().formula, dataset)
+    swap_activations(model, cast("Activation", activation()).formula, dataset)
     return model

@@ -77,6 +77,7 @@ class _Block(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         heads = self.queries_keys_values(x).unflatten(2, (3, -1, _HEAD)).permute(2, 0, 3, 1, 4)
-        attended = functional.scaled_dot_product_attention(*heads.unbind(), is_causal=self.causal)
+        query, key, value = heads.unbind()
+        attended = functional.scaled_dot_product_attention(query, key, value, is_causal=self.causal)
         x = x + self.merge(attended.transpose(1, 2).flatten(2))
         return x + self.feed_forward(x)
