@@ -1,5 +1,6 @@
 """The kernels as differentiable torch operations, and the rule for when they may run."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
@@ -45,9 +46,22 @@ def _watched() -> bool:
 
 @cache
 def _backend(device: torch.device) -> Backend | None:
-    from evoact.nn.cpu.backend import cpu_backend
+    if device.type == "cpu":
+        from evoact.nn.cpu.backend import cpu_backend
 
-    return cpu_backend() if device.type == "cpu" else None
+        return cpu_backend()
+    if torch.version.hip or torch.cuda.get_device_capability(device) < (8, 0):
+        return None
+    try:
+        from triton.runtime import driver
+
+        driver.active.get_current_target()  # the first use may build a module with a C compiler
+    except Exception as error:
+        warnings.warn(f"Triton does not start, so formulas run unfused: {error}", stacklevel=1)
+        return None
+    from evoact.nn.cuda.backend import TritonBackend
+
+    return TritonBackend(device)
 
 
 class _Call(NamedTuple):

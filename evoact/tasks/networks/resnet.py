@@ -1,5 +1,6 @@
 """The CIFAR ResNets of He et al. (2016, section 4.2), whose shortcuts have no parameters."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -47,7 +48,9 @@ class _Block(nn.Module):
     def __init__(self, inputs: int, stride: int, drop: float, activation: MakeActivation) -> None:
         super().__init__()
         outputs = inputs * stride
-        self.stride = stride
+        # Takes every other pixel and adds channels of zeros, faster than a slice and a pad do.
+        widen = torch.eye(outputs, inputs).view(outputs, inputs, 1, 1) if stride > 1 else None
+        self.widen = widen if widen is None else nn.Buffer(widen, persistent=False)
         self.branch = nn.Sequential(
             _convolution(inputs, outputs, stride),
             NormActivation(outputs, activation),
@@ -57,7 +60,5 @@ class _Block(nn.Module):
         self.join = NormActivation(outputs, activation)
 
     def forward(self, x: Tensor) -> Tensor:
-        shortcut = x
-        if self.stride > 1:
-            shortcut = functional.pad(x[:, :, ::2, ::2], (0, 0, 0, 0, 0, x.size(1)))
+        shortcut = x if self.widen is None else functional.conv2d(x, self.widen, stride=2)
         return self.join(self.branch(x), shortcut)

@@ -12,6 +12,8 @@ from torch import Tensor
 
 from evoact.tasks.data.dataset import Dataset, Examples
 
+Passes = Iterator[NDArray[np.int64]]  # for each pass, the rows of each of its batches
+
 _PAD = 4
 _GPU_SHARE = 0.05  # of a GPU's memory, for each child's copy of the training data
 _UPLOADS: dict[tuple[int, torch.device], Tensor] = {}
@@ -20,7 +22,7 @@ _UPLOADS: dict[tuple[int, torch.device], Tensor] = {}
 def as_tensor(array: NDArray[Any]) -> Tensor:
     """A copy in torch's memory. Tokens and classes become int64; pixels stay bytes."""
     whole = array.dtype.kind in "iu" and array.ndim < 4
-    return torch.from_numpy(np.array(array, dtype=np.int64 if whole else None, order="C")).clone()
+    return torch.tensor(np.ascontiguousarray(array, dtype=np.int64 if whole else None))
 
 
 class Batches:
@@ -30,35 +32,54 @@ class Batches:
     """
 
     def __init__(self, examples: Examples, size: int, seed: int, device: torch.device) -> None:
-        self._arrays = np.asarray(examples.x), np.asarray(examples.y)
-        self.x, self.y = (as_tensor(array[:size]).to(device) for array in self._arrays)
-        self._rng = np.random.default_rng(seed)
-        self._steps = self._on_device() if _fits(examples, device) else self._from_host()
+        arrays = examples.x, examples.y
+        self.x, self.y = (as_tensor(array[:size]).to(device) for array in arrays)
+        fits = _fits_gpu(device, (self.x[0].nbytes + self.y[0].nbytes) * len(examples.x))
+        passes = _passes(len(examples.x), len(self.x), seed)
+        self._steps = (_from_device if fits else _from_host)(examples, passes, self.x, self.y)
 
     def advance(self) -> None:
         next(self._steps)
 
-    def _passes(self) -> Iterator[NDArray[np.int64]]:
-        count, size = len(self._arrays[0]), len(self.x)
-        for _ in itertools.count():
-            yield self._rng.permutation(count)[: count - count % size].reshape(-1, size)
 
-    def _from_host(self) -> Iterator[None]:
-        (xs, ys), (x, y) = self._arrays, (self.x.cpu(), self.y.cpu())
-        x_view, y_view = x.numpy(), y.numpy()
-        for rows in itertools.chain.from_iterable(self._passes()):
-            x_view[...], y_view[...] = xs[rows], ys[rows]
-            if x is not self.x:
-                self.x.copy_(x)
-                self.y.copy_(y)
+def _passes(count: int, size: int, seed: int) -> Passes:
+    rng = np.random.default_rng(seed)
+    while True:
+        yield rng.permutation(count)[: count - count % size].reshape(-1, size)
+
+
+def _from_host(examples: Examples, passes: Passes, x: Tensor, y: Tensor) -> Iterator[None]:
+    xs, ys, x_host, y_host = np.asarray(examples.x), np.asarray(examples.y), x.cpu(), y.cpu()
+    x_view, y_view = x_host.numpy(), y_host.numpy()
+    for rows in itertools.chain.from_iterable(passes):
+        x_view[...], y_view[...] = xs[rows], ys[rows]
+        if x_host is not x:
+            x.copy_(x_host)
+            y.copy_(y_host)
+        yield
+
+
+def _from_device(examples: Examples, passes: Passes, x: Tensor, y: Tensor) -> Iterator[None]:
+    xs, ys = _uploaded(examples.x, x.device), _uploaded(examples.y, x.device)
+    for order in passes:
+        for rows in torch.from_numpy(order).to(x.device):
+            torch.index_select(xs, 0, rows, out=x)
+            torch.index_select(ys, 0, rows, out=y)
             yield
 
-    def _on_device(self) -> Iterator[None]:
-        raise NotImplementedError
+
+def _fits_gpu(device: torch.device, size: int) -> bool:
+    is_gpu = device.type == "cuda"
+    return is_gpu and size <= _GPU_SHARE * torch.cuda.get_device_properties(device).total_memory
 
 
-def _fits(examples: Examples, device: torch.device) -> bool:
-    return False
+def _uploaded(array: NDArray[Any], device: torch.device) -> Tensor:
+    """The array on the device, copied once and kept for as long as the array lives."""
+    key = id(array), device
+    if key not in _UPLOADS:
+        _UPLOADS[key] = as_tensor(array).to(device)
+        weakref.finalize(array, _UPLOADS.pop, key)
+    return _UPLOADS[key]
 
 
 class Inputs:

@@ -33,11 +33,10 @@ _MAX_POSITIONS = 1024
 Backward = Callable[[Tensor], Tensor]
 
 
-def can_replay(model: nn.Module, dataset: Dataset, device: torch.device) -> bool:
+def can_replay(model: nn.Module, dataset: Dataset) -> bool:
     known = nn.Flatten, nn.Unflatten, nn.Linear, nn.Conv1d, Activation
     return (
         isinstance(model, Chain)
-        and device.type == "cpu"
         and cpu_backend() is not None
         and dataset.kind != "language"
         and dataset.shape[-1] <= _MAX_POSITIONS

@@ -17,6 +17,7 @@ from evoact.tasks.seeding import seeded
 from evoact.tasks.training import objective
 from evoact.tasks.training.batches import Batches, as_tensor
 from evoact.tasks.training.chain import ChainLearner, can_replay
+from evoact.tasks.training.graphed import GraphLearner, can_record
 from evoact.tasks.training.learner import AutogradLearner, Learner
 from evoact.tasks.training.observation import observe
 from evoact.tasks.training.optimizer import rate_factor
@@ -35,11 +36,10 @@ def train(
     if scored is None:
         raise InputError("this task has no test split.")
     device = torch.device(trial.device)
-    with seeded(trial.seed, trial.device), _training_modes():
+    with seeded(trial.seed, trial.device), _training_modes(device):
         model = build().to(device).train()
         batches = Batches(dataset.train, recipe.batch, trial.seed, device)
-        kind = ChainLearner if can_replay(model, dataset, device) else AutogradLearner
-        learner = kind(model, dataset, recipe, batches)
+        learner = _learner(model, dataset, recipe, batches)
         _fit(learner, batches, dataset, recipe, trial)
         scores = _score(learner, batches, dataset, scored)
         if trial.observe:
@@ -48,19 +48,30 @@ def train(
         return scores
 
 
+def _learner(model: nn.Module, dataset: Dataset, recipe: Recipe, batches: Batches) -> Learner:
+    if batches.x.is_cpu and can_replay(model, dataset):
+        return ChainLearner(model, dataset, recipe, batches)
+    if batches.x.is_cuda and can_record(model, recipe):
+        return GraphLearner(model, dataset, recipe, batches)
+    return AutogradLearner(model, dataset, recipe, batches)
+
+
 @contextmanager
-def _training_modes() -> Iterator[None]:
+def _training_modes(device: torch.device) -> Iterator[None]:
     """Gradients on and subnormal numbers off, whatever the caller had.
 
     Saturated units make subnormals, on which some processors are a hundred times slower.
     """
     flushed, dtype = sys.float_info.min / 2 == 0, torch.get_default_dtype()
+    timed, torch.backends.cudnn.benchmark = torch.backends.cudnn.benchmark, True
     torch.set_flush_denormal(True)
     torch.set_default_dtype(torch.float32)
     try:
-        with torch.inference_mode(False), torch.enable_grad():
+        gpu = device if device.type == "cuda" else -1
+        with torch.inference_mode(False), torch.enable_grad(), torch.cuda.device(gpu):
             yield
     finally:
+        torch.backends.cudnn.benchmark = timed
         torch.set_flush_denormal(flushed)
         torch.set_default_dtype(dtype)
 

@@ -1,0 +1,1 @@
+"""Kernels for CUDA, compiled at run time by Triton. They mirror those for the CPU."""
