@@ -11,6 +11,7 @@ _HOMES = {
     "EvoactError": "evoact.errors",
     "InputError": "evoact.errors",
     "Run": "evoact.api.run",
+    "compare": "evoact.api.comparing",
     "confirm": "evoact.api.confirming",
     "evaluate": "evoact.api.evaluating",
     "init": "evoact.api.starter",
@@ -24,6 +25,7 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from evoact.api.comparing import compare as compare
     from evoact.api.confirming import confirm as confirm
     from evoact.api.evaluating import evaluate as evaluate
     from evoact.api.exporting import export as export

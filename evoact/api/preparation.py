@@ -16,6 +16,7 @@ from evoact.formula import Formula, FormulaError, catalogue_name, parse, same
 from evoact.formula.syntax import short
 from evoact.inputs.settings import plain_key
 from evoact.tasks.resolve import load_task
+from evoact.tasks.several import combine
 from evoact.tasks.trial import Task
 
 _RECIPE_FLAGS = ("lr", "network", "steps", "batch", "optimizer")
@@ -39,10 +40,7 @@ def make_task(spec: Any, options: TaskOptions, changes: Mapping[str, Any] | None
 
 def search_task(options: TaskOptions) -> Task:
     """The task that a search's fitness comes from."""
-    tasks = [make_task(spec, options) for spec in options.task or [None]]
-    if len(tasks) > 1:
-        raise InputError("A search takes one task.")
-    return tasks[0]
+    return combine([make_task(spec, options) for spec in options.task or [None]])
 
 
 def describe_task(options: TaskOptions, absolute: bool = False) -> dict[str, Any]:

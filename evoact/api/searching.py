@@ -10,7 +10,7 @@ from evoact.api.campaign_file import gather
 from evoact.api.deliverables import deliver
 from evoact.api.dry_run import DryRun, rehearse
 from evoact.api.launch import launch
-from evoact.api.options import SearchOptions, TaskOptions
+from evoact.api.options import SearchOptions, SpaceOptions, TaskOptions
 from evoact.api.preparation import (
     check_distinct,
     default_folder,
@@ -29,7 +29,7 @@ from evoact.errors import InputError
 from evoact.formula import flaw, parse
 from evoact.grammar import Genome, Grammar, load_grammar
 from evoact.strategies import make_strategy
-from evoact.tasks.trial import Replay
+from evoact.tasks.trial import Replay, Task
 from evoact.workers.slot import Parcel
 
 
@@ -48,8 +48,10 @@ def search(campaign: str | Path | None = None, **options: Any) -> Run | DryRun:
     began = time.monotonic()
     given = gather(SearchOptions, campaign, options)
     chosen = given.options
+    with given.blame(*TaskOptions.model_fields):
+        task = search_task(chosen)
     with given.blame("grammar", "units"):
-        grammar = load_grammar(chosen.grammar, chosen.units)
+        grammar = search_grammar(chosen, task)
     with given.blame("strategy"):
         strategy = make_strategy(chosen.strategy, grammar, chosen.seed)
     with given.blame("baselines"):
@@ -57,10 +59,9 @@ def search(campaign: str | Path | None = None, **options: Any) -> Run | DryRun:
         check_distinct(baselines)
     with given.blame("start_from"):
         starting = read_entries(chosen.start_from)
-        starts, outsiders = encode_starts(grammar, starting)
+        starts, outsiders = encode_starts(grammar, starting, task)
     with given.blame(*TaskOptions.model_fields):
-        parcel = Parcel.of(search_task(chosen))
-    task = parcel.task
+        parcel = Parcel.of(task)
     identity = {
         "grammar": grammar.describe(),
         "strategy": Path(name_of(chosen.strategy)).name,
@@ -106,12 +107,22 @@ def search(campaign: str | Path | None = None, **options: Any) -> Run | DryRun:
     return deliver(Run(folder.expanduser(), journal.history))
 
 
-def encode_starts(grammar: Grammar, entries: Sequence[Entry]) -> tuple[list[Genome], list[Entry]]:
+def search_grammar(options: SpaceOptions, task: Task) -> Grammar:
+    """The grammar that was asked for, or else a table's own, or else the default."""
+    own = isinstance(task, Replay) and "grammar" not in options.model_fields_set and task.grammar
+    return load_grammar(own or options.grammar, options.units)
+
+
+def encode_starts(
+    grammar: Grammar, entries: Sequence[Entry], task: Task
+) -> tuple[list[Genome], list[Entry]]:
     """The genomes of the starting formulas, and those of them that the grammar lacks."""
     check_distinct(entries)
     for entry in entries:
         if reason := flaw(parse(entry.formula)):
             raise InputError(f"The search cannot start from {entry.name}, which is {reason}.")
+        if isinstance(task, Replay) and not task.holds(parse(entry.formula)):
+            raise InputError(f"The search cannot start from {entry.name}, which the table lacks.")
     encoded = {entry: grammar.encode(entry.formula) for entry in entries}
     outsiders = [entry for entry, genome in encoded.items() if genome is None]
     return [genome for genome in encoded.values() if genome is not None], outsiders

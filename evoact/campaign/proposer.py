@@ -10,6 +10,7 @@ from evoact.errors import InputError
 from evoact.formula import Formula, FunctionSet, flaw
 from evoact.grammar import Genome, as_genome
 from evoact.strategies import Proposal, Strategy, Turn
+from evoact.tasks.trial import Replay, Task
 
 _RANDOM_DRAWS = 200
 _SWEEP = 200_000
@@ -25,14 +26,23 @@ class Accepted:
 
 
 class Proposer:
-    """`starts` come first. One function is trained at most `max_trainings` times."""
+    """`starts` come first. One function is trained at most `max_trainings` times.
+
+    If `task` is a table, the space is only what the table holds.
+    """
 
     def __init__(
-        self, strategy: Strategy, seed: int, max_trainings: int, starts: Sequence[Genome] = ()
+        self,
+        strategy: Strategy,
+        seed: int,
+        max_trainings: int,
+        starts: Sequence[Genome] = (),
+        task: Task | None = None,
     ) -> None:
         self.strategy, self.grammar = strategy, strategy.grammar
         self.trainings: Counter[Formula] = Counter()
         self._seed, self._max_trainings, self._starts = seed, max_trainings, starts
+        self._table = task if isinstance(task, Replay) else None
         self._known = FunctionSet()
         # What the sweep passes stays refused, so a resumed run's fresh sweep finds the same.
         self._sweep = islice(self.grammar.enumerate(), _SWEEP)
@@ -58,16 +68,20 @@ class Proposer:
     def is_new(self, formula: Formula) -> bool:
         return (
             formula not in self.trainings
-            and flaw(formula) is None
+            and self._flaw(formula) is None
             and self._known.find(formula) is None
         )
+
+    def _flaw(self, formula: Formula) -> str | None:
+        lacking = self._table is not None and not self._table.holds(formula)
+        return flaw(formula) or ("not in the table" if lacking else None)
 
     def _screen(self, proposal: Proposal) -> Formula | str:
         """The formula to train, or the reason to refuse it."""
         if reason := self.grammar.refusal(proposal.genome):
             return reason
         formula = self.grammar.decode(proposal.genome)
-        if reason := flaw(formula):
+        if reason := self._flaw(formula):
             return reason
         twin = formula if formula in self.trainings else self._known.find(formula)
         if twin is None:
@@ -80,7 +94,9 @@ class Proposer:
             yield Proposal(self._starts[turn.number])
         patience = self.strategy.patience
         offered = False
-        for candidate in islice(self.strategy.ask(turn), patience):
+        for candidate in islice(
+            self.strategy.ask(turn), _SWEEP if patience is None and self._table else patience
+        ):
             offered = True
             yield self._as_proposal(candidate)
         if offered and patience is not None:

@@ -16,6 +16,7 @@ from evoact.campaign.search import Search
 from evoact.campaign.seeds import MAX_SEEDS, training_seed
 from evoact.campaign.stopping import Stopper
 from evoact.campaign.verdict import Verdict
+from evoact.formula import parse
 from evoact.grammar import Genome
 from evoact.strategies import Strategy
 from evoact.tasks.trial import Job, Replay, sign
@@ -28,7 +29,7 @@ def _reference_seeds(budget: int) -> int:
 
 @dataclass(frozen=True)
 class Campaign:
-    """`outsiders` are starting formulas that the grammar cannot spell. `sizes` override the plan."""
+    """`outsiders` are starting formulas outside the grammar. `sizes` override the plan."""
 
     scheduler: Scheduler
     parcel: Parcel
@@ -42,7 +43,11 @@ class Campaign:
 
     def references(self, seeds: int) -> frozenset[str]:
         """Start the references on the search's own seeds, and return what the task reads."""
-        entries = [*self.baselines, *self.outsiders]
+        entries, task = [*self.baselines, *self.outsiders], self.parcel.task
+        if isinstance(task, Replay):
+            entries = [entry for entry in entries if task.holds(parse(entry.formula))]
+            if not entries:
+                return frozenset({"seed"})
 
         def orders(index: int) -> list[tuple[str, Job, Record]]:
             seed = training_seed(self.seed, "search", index)
@@ -87,7 +92,7 @@ class Campaign:
         search = Search(
             self.scheduler,
             self.parcel,
-            Proposer(strategy, self.seed, self.max_trainings(reads), starts),
+            Proposer(strategy, self.seed, self.max_trainings(reads), starts, self.parcel.task),
             self.seed,
             journal.history.header["window"],
             Stopper(sign(self.parcel.task.direction)) if early_stopping else None,
@@ -114,7 +119,7 @@ class Campaign:
     ) -> bool:
         if deadline is None or not search.trainings:
             return False
-        recent = search.trainings[-50:] + [self.scheduler.recorded("reference/0/0")]
+        recent = [*search.trainings[-50:], self.scheduler.recorded("reference/0/0")]
         times = [t.seconds for t in recent if t and t.status == "ok" and t.seconds]
         each = 1.25 * sum(times) / max(1, len(times))
         slots = max(1, self.scheduler.workers.slots)
@@ -133,7 +138,7 @@ class Campaign:
         return rounds[-1] if rounds and f"verdicts/verdict/{len(rounds)}" not in notes else None
 
     def conclude(self, plan: Plan, reads: frozenset[str]) -> Verdict | None:
-        """The verdict on the search as it stands. Only a longer search or other seeds get another."""
+        """The verdict on the search so far. Only more search, or other seeds, get another."""
         journal = self.scheduler.journal
         trials, rounds = journal.history.under("search"), self._rounds()
         asked = self.sizes.get("seeds")

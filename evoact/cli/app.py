@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from evoact import __version__
-from evoact.cli import campaigns, init
+from evoact.cli import campaigns, init, spaces
 
 app = typer.Typer(
     help="Discover activation functions, with an honest verdict on whether they win.",
@@ -23,6 +23,9 @@ app.command()(campaigns.search)
 app.command()(campaigns.status)
 app.command()(campaigns.confirm)
 app.command("eval", context_settings=FORMULAS)(campaigns.evaluate)
+app.command()(spaces.compare)
+app.command()(spaces.tabulate)
+app.command()(spaces.grammar)
 app.command()(init.init)
 
 

@@ -17,6 +17,7 @@ from evoact.formula.node import X, substitute, variable, walk
 from evoact.formula.syntax import short
 from evoact.grammar.nesting import Nesting
 from evoact.grammar.space import VARIABLES, Grammar
+from evoact.inputs.lists import rejoined
 from evoact.inputs.settings import Keys, place
 from evoact.inputs.yaml import Document, read_yaml
 
@@ -158,21 +159,13 @@ def _read_list(
     items = given if isinstance(given, list) else [given]
     if len(items) > MAX_OPERATORS:
         raise document.error((key,), f"more than {MAX_OPERATORS} entries in {key}")
-    pieces: list[str] = []
     for number, item in enumerate(items):
         if isinstance(item, bool | dict | list):
             problem = f"{key} should be a list of texts, but has {short(str(item))}"
-            raise document.error(
-                (key, number), problem, "Put each on a line that starts with '- '."
-            )
-        pieces.append("" if item is None else str(item))
-        # In YAML's brackets, [max(x, 0)] is two items: join what the comma split.
-        text = ", ".join(pieces)
-        if text.count("(") <= text.count(")") or number == len(items) - 1:
-            keys = (key, number + 1 - len(pieces))
-            pieces = []
-            if text:
-                yield keys, _read(document, keys, reader, text)
+            raise document.error((key, number), problem, "Start each line with '- '.")
+    for number, text in rejoined(["" if item is None else str(item) for item in items]):
+        if text:
+            yield (key, number), _read(document, (key, number), reader, text)
 
 
 def _as_unary(operator: Formula) -> Formula:

@@ -19,6 +19,9 @@ ENTRY_POINT_GROUP = "evoact.strategies"
 # Named, not imported, so that a search loads only the libraries of its own strategy.
 STRATEGIES = {
     "evolution": "evoact.strategies.evolution:Evolution",
+    "regularized": "evoact.strategies.regularized:Regularized",
+    "ppo": "evoact.strategies.ppo:PPO",
+    "exhaustive": "evoact.strategies.exhaustive:Exhaustive",
     "random": "evoact.strategies.random_search:RandomSearch",
 }
 

@@ -17,6 +17,7 @@ from evoact.tasks.builtin import TASKS
 from evoact.tasks.choosing import child_task
 from evoact.tasks.function import FunctionTask, check_signature
 from evoact.tasks.request import Request, is_task_file, over_file
+from evoact.tasks.table import is_table, load_table, shipped_tables
 from evoact.tasks.trial import Direction, Task
 
 _DIRECTIONS: dict[str, Direction] = {
@@ -65,10 +66,13 @@ def _look_up(spec: Any, request: Request) -> Task:
         return _function_task(spec, request)
     if not isinstance(spec, str):
         raise InputError(f"a task is a name, a file or a function, not a {type(spec).__name__}.")
+    if is_table(spec):
+        request.refuse(everything, "on a table")
+        return load_table(spec, _direction(request))
     for name, task in TASKS.items():
         if _letters(name) == _letters(spec):
             return child_task(task, request)
-    hint = suggest(spec, TASKS)
+    hint = suggest(spec, [*TASKS, *shipped_tables()])
     if os.path.exists(spec):
         hint = f"If that is your data, give it as --data {spec}."
     raise request.error(("task",), f"unknown task {spec!r}", hint)

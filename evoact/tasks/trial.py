@@ -3,10 +3,13 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
+
+from evoact.formula import Formula
 
 Status = Literal["ok", "stopped", "diverged", "failed"]
 Split = Literal["val", "test"]
@@ -99,6 +102,12 @@ class Replay(Protocol):
     @property
     def recorded_seeds(self) -> int:
         """How many different scores a formula has. Consecutive seeds go through them all."""
+
+    @property
+    def grammar(self) -> Path | None:
+        """The file of the grammar that was tabulated, if it is known."""
+
+    def holds(self, formula: Formula) -> bool: ...
 
 
 class Trial:

@@ -1,0 +1,109 @@
+"""`evoact.compare`."""
+
+import hashlib
+import json
+import re
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from evoact.api.campaign_file import gather
+from evoact.api.launch import launch
+from evoact.api.options import TaskOptions
+from evoact.api.preparation import default_folder, name_of, read_entries, search_task
+from evoact.api.searching import encode_starts, search_grammar
+from evoact.api.signature import takes
+from evoact.api.study_options import CompareOptions
+from evoact.campaign.comparison import Comparison
+from evoact.campaign.rivalry import Rival, Rivalry
+from evoact.campaign.scoring import contenders, differences
+from evoact.campaign.search import default_window
+from evoact.errors import InputError
+from evoact.grammar import Grammar
+from evoact.inputs.python_fingerprint import Fingerprint
+from evoact.strategies import STRATEGIES, make_strategy
+from evoact.tasks.trial import Replay, sign
+from evoact.workers.slot import Parcel
+
+
+@takes(CompareOptions)
+def compare(
+    campaign: str | Path | None = None, *, keep: bool = False, **options: Any
+) -> Comparison:
+    """Search with each strategy several times, and judge the picks on seeds that they did not see.
+
+    With `out`, or with `keep` under runs/, a report is written and the same call resumes.
+    """
+    given = gather(CompareOptions, campaign, options)
+    chosen = given.options
+    with given.blame(*TaskOptions.model_fields):
+        parcel = Parcel.of(task := search_task(chosen))
+    with given.blame("grammar", "units"):
+        grammar = search_grammar(chosen, task)
+    with given.blame("strategies", "random_budget"):
+        rivals = _rivals(chosen, grammar)
+    with given.blame("start_from"):
+        starts, outsiders = encode_starts(grammar, read_entries(chosen.start_from), task)
+        if outsiders:
+            raise InputError(f"{outsiders[0].name} was not found in the space. Leave it out.")
+    identity = {"grammar": grammar.describe(), "task": parcel.identity, "starts": starts}
+    identity |= chosen.model_dump(include={"seed", "budget", "window"})
+    named = default_folder(["compare", task.name], identity)
+    folder = chosen.out.expanduser() if chosen.out else named if keep else None
+    # Replaying a table again costs no more than resuming it.
+    with launch(chosen, [task], None if isinstance(task, Replay) else folder) as scheduler:
+        window = chosen.window or default_window(scheduler.workers.slots, chosen.budget)
+        scheduler.journal.begin("compare", identity, window=window)
+        window = scheduler.journal.history.header["window"]
+        rivalry = Rivalry(scheduler, parcel, chosen.seed, window, starts, chosen.seeds)
+        attempts = rivalry.run(rivals, chosen.repeats)
+    labels = [rival.label for rival in rivals]
+    yardsticks = labels[labels.index("random") :]
+    found = contenders(attempts, task, yardsticks[-1])
+    pairs = [(labels[0], other) for other in labels[1:] if labels[0] != "random"]
+    pairs += [(label, "random") for label in labels[1:] if label not in yardsticks]
+    return Comparison(
+        task.name,
+        task.metric,
+        task.direction,
+        grammar.name,
+        grammar.describe()["units"],
+        chosen.budget,
+        chosen.repeats,
+        tuple(found),
+        tuple(differences(found, pairs, sign(task.direction))),
+    )
+
+
+def _rivals(chosen: CompareOptions, grammar: Grammar) -> list[Rival]:
+    """The strategies in the order given, then random, then random with its larger budget."""
+    specs = [spec for spec in _split(chosen.strategies) or STRATEGIES if spec != "random"]
+    rivals: list[Rival] = []
+    for spec in [*specs, "random"]:
+        label, make = name_of(spec), partial(make_strategy, spec, grammar)
+        if any(rival.label == label for rival in rivals):
+            raise InputError(f"The strategy {label} is named twice. Drop one.")
+        # A user's strategy that was edited must not resume the searches of its old self.
+        fingerprint = Fingerprint()
+        code = json.dumps([fingerprint.describe(type(make(0))), fingerprint.entries])
+        key = f"{label} {hashlib.sha256(code.encode()).hexdigest()[:8]}"
+        rivals.append(Rival(label, key, make, chosen.budget))
+    if budget := chosen.random_budget:
+        if budget <= chosen.budget:
+            raise InputError(f"random_budget should be above the budget of {chosen.budget}.")
+        label = f"random ({budget})"
+        rivals.append(Rival(label, label, rivals[-1].make, budget))
+    return rivals
+
+
+def _split(strategies: Sequence[Any]) -> list[Any]:
+    """`A,B` names two strategies, but the comma in `ppo:lr=0.1,batch=4` parts two options."""
+    specs = []
+    for entry in strategies:
+        if isinstance(entry, str):
+            parts = filter(None, map(str.strip, re.split(r",(?! *[\w-]+ *=)", entry)))
+            specs += [part.lower() if part.lower() in STRATEGIES else part for part in parts]
+        else:
+            specs.append(entry)
+    return specs

@@ -1,0 +1,67 @@
+"""Grammars, tables and comparisons, for a terminal."""
+
+from __future__ import annotations
+
+import shlex
+from typing import TYPE_CHECKING
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from evoact.api.terminal import plain_table
+from evoact.campaign.wording import counted
+
+if TYPE_CHECKING:
+    from evoact.api.tabulating import Tabulated
+    from evoact.campaign.comparison import Comparison
+    from evoact.grammar import Grammar
+    from evoact.grammar.survey import Survey
+
+
+def grammar_view(grammar: Grammar, found: Survey) -> list[RenderableType]:
+    described = grammar.describe()
+    sizes = (f"{count:,} of {counted(n, 'unit')}" for n, count in found.spellings_by_units.items())
+    lines = [f"{grammar.name}: {found.spellings:,} spellings ({', '.join(sizes)})"]
+    for kind in ("unary", "binary"):
+        lines += ["", counted(len(described[kind]), f"{kind} operator")]
+        lines += [f"  {text}" for text in described[kind]]
+    described["forbid"] = ", ".join(described["forbid"]) or None
+    rules = [key for key in ("output", "max_parameters", "forbid") if described[key] is not None]
+    lines += ["", *(f"{key}: {described[key]}" for key in rules)]
+    refused = ", ".join(f"{share:.1%} {reason}" for reason, share in found.refused.items())
+    lines += [f"Refused in random draws, at no cost: {refused or 'none'}"]
+    if found.samples:
+        lines += ["", "Samples", *(f"  {text}" for text in found.samples)]
+    return ["\n".join(lines)]
+
+
+def table_view(table: Tabulated) -> list[RenderableType]:
+    view: list[RenderableType] = [
+        f"{table.path}: {counted(table.functions, 'function')} on {counted(table.seeds, 'seed')},"
+        f" with {counted(table.diverged, 'training')} diverged.",
+        f"Replay it: evoact compare --task {shlex.quote(str(table.path))}",
+    ]
+    if table.missing:
+        view.append(f"{counted(table.missing, 'function')} failed. Run this again to add them.")
+    return view
+
+
+def comparison_view(comparison: Comparison) -> list[RenderableType]:
+    on_table = comparison.contenders[0].top_found is not None
+    headers = "Strategy", f">Pick's {comparison.metric}", ">95% interval", ">To match random"
+    ends = plain_table(*headers, *[">Best 1% trained"] * on_table)
+    for contender in comparison.contenders:
+        end = contender.curve[-1]
+        cells = [contender.strategy, f"{end.mean:#.4g}", f"{end.low:#.4g} to {end.high:#.4g}"]
+        cells.append(str(contender.to_match_random or "-"))
+        ends.add_row(*map(Text, cells + [f"{contender.top_found or 0:.1f}"] * on_table))
+    tests = plain_table("Strategy", "Against", ">Better by", ">95% interval", ">p (Holm)")
+    for test in comparison.differences:
+        numbers = f"{test.mean:+.3g}", f"{test.low:+.3g} to {test.high:+.3g}", f"{test.p:.2g}"
+        tests.add_row(*map(Text, (test.strategy, test.other, *numbers)))
+    return [
+        f"{comparison.grammar} on {comparison.task}: {comparison.repeats} repeats of"
+        f" {counted(comparison.budget, 'training')}, with each pick scored on unseen seeds.\n",
+        ends,
+        *(["", tests] if comparison.differences else []),
+    ]

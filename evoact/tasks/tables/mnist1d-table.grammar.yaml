@@ -1,0 +1,3 @@
+name: core-unit
+extends: core-unit
+units: 1
