@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any, Generic
 
 from evoact.errors import InputError
+from evoact.inputs.lists import rejoined
 from evoact.inputs.settings import Keys, M, plain_key, validate
 from evoact.inputs.yaml import Document, read_yaml
 
 # The flags whose names differ from their fields'.
 _SPELLINGS = {"o": "out", "output": "out", "baseline": "baselines", "set": "settings"}
 _MAY_BE_FILES = ("grammar", "task", "model", "strategy")
+_FORMULAS = ("baselines", "start_from")
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ def gather(model: type[M], file: str | Path | None, own: Mapping[str, Any]) -> G
             raise document.error((key,), f"{key!r} repeats {written[field]!r}", "Keep one of them.")
         written[field] = key
         if value is not None or field not in model.model_fields:
-            values[field] = _beside(document.path.parent, field, value)
+            values[field] = _as_meant(document.path.parent, field, value)
 
     def complain(keys: Keys, problem: str, hint: str) -> InputError:
         if keys and plain_key(keys[0]) not in own:
@@ -68,9 +70,11 @@ def gather(model: type[M], file: str | Path | None, own: Mapping[str, Any]) -> G
     return Given(validate(model, merged, complain), document, kept)
 
 
-def _beside(folder: Path, field: str, value: Any) -> Any:
+def _as_meant(folder: Path, field: str, value: Any) -> Any:
     if isinstance(value, list) and field in _MAY_BE_FILES:
-        return [_beside(folder, field, item) for item in value]
+        return [_as_meant(folder, field, item) for item in value]
+    if isinstance(value, list) and field in _FORMULAS:
+        return [text for _, text in rejoined(list(map(str, value)))]
     if not isinstance(value, str):
         return value
     is_file = field in _MAY_BE_FILES and re.search(r"\.(py|ya?ml|csv|tsv|gz)\b", value, re.I)

@@ -58,7 +58,9 @@ def evaluate(
             verdicts.append(
                 Contest(scheduler, parcel, label, chosen.seed, prefix).run(entries, plan)
             )
-    return deliver_page(replace(Panel.of(verdicts), folder=folder and str(folder.expanduser())))
+    return deliver_page(
+        replace(Panel.of(verdicts), folder=str(folder.expanduser()) if folder else None)
+    )
 
 
 def _parcels(options: EvalOptions, tuned: bool) -> dict[str, Parcel]:

@@ -1,7 +1,9 @@
 """A scheduler, with its journal, workers and progress, for as long as a call lasts."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 from evoact.api.options import WorkerOptions
@@ -11,9 +13,11 @@ from evoact.campaign.progress import Progress
 from evoact.campaign.scheduler import Scheduler
 from evoact.errors import InputError
 from evoact.tasks.trial import Replay, Task
-from evoact.workers.devices import choose_devices, cores
+from evoact.workers.crowding import CrowdingPool
+from evoact.workers.devices import MOST_PER_GPU, choose_devices, cores
 from evoact.workers.inline import Inline
 from evoact.workers.pool import Pool, Workers
+from evoact.workers.process import ProcessSlot
 
 
 @contextmanager
@@ -27,6 +31,9 @@ def launch(
         Journal(folder and folder.expanduser()) as journal,
         closing(workers),  # before the journal, so that no trial ends with nowhere to go
     ):
+        # What was left out of her data, and how it was read, must never pass in silence.
+        for note in dict.fromkeys(note for task in tasks for note in getattr(task, "notes", ())):
+            print(note, file=sys.stderr)
         yield Scheduler(journal, workers, progress)
 
 
@@ -46,10 +53,12 @@ def _workers(options: WorkerOptions, tasks: Sequence[Task], progress: Progress) 
     devices = choose_devices("cpu" if small and options.device == "auto" else options.device)
     if options.workers == 0:
         return Inline(devices[0], options.threads)
-    from evoact.workers.process import ProcessSlot
-
     fitting = max(1, cores() // options.threads)
-    count = options.workers or (fitting if devices == ["cpu"] else len(devices))
+    if devices != ["cpu"] and options.workers is None:
+        most = min(MOST_PER_GPU, fitting // len(devices))
+        make = partial(ProcessSlot, threads=options.threads)
+        return CrowdingPool(devices, make, most, options.trial_timeout)
+    count = options.workers or fitting
     if devices == ["cpu"] and count * options.threads > cores():
         progress.say(f"{count * options.threads} threads share {cores()} cores, which is slower.")
     slots = [ProcessSlot(devices[n % len(devices)], options.threads) for n in range(count)]

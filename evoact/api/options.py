@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 BASELINES = ["ReLU", "GELU", "Swish", "Mish", "Serf"]
 MAX_BUDGET = 10_000_000
@@ -42,12 +42,23 @@ def _direction(value: Any) -> Any:
     return spellings.get(word, value)
 
 
+def _device(value: str) -> str:
+    plain = value.lower().replace(" ", "")
+    if not re.fullmatch(r"auto|cpu|cuda|cuda:[0-9]{1,3}(,cuda:[0-9]{1,3})*", plain):
+        raise ValueError(f"unknown device {value!r}. Use auto, cpu, cuda, cuda:0 or cuda:0,cuda:1")
+    return plain
+
+
 Several = Annotated[list[Any], BeforeValidator(_several)]
 Duration = Annotated[float | None, BeforeValidator(_seconds)]
 
 
 def option(default: Any, title: str, description: str, **limits: Any) -> Any:
     return Field(default, title=title, description=description, **limits)
+
+
+SEEDS = option(None, "N", "Paired seeds to confirm on.", ge=1, le=10_000)
+TUNING_TRIALS = option(None, "N", "Rates to try for each formula; 0 tunes none.", ge=0, le=100)
 
 
 class Options(BaseModel):
@@ -81,7 +92,9 @@ class WorkerOptions(Options):
         None, "N", "Trials at a time; 0 trains in this process. Default: what fits.", ge=0, le=4096
     )
     threads: int = option(1, "N", "Threads for each trial.", ge=1, le=1024)
-    device: str = option("auto", "DEVICE", "auto, cpu, cuda, or a list such as cuda:0,cuda:1.")
+    device: Annotated[str, AfterValidator(_device)] = option(
+        "auto", "DEVICE", "auto, cpu, cuda, or a list such as cuda:0,cuda:1."
+    )
     cluster: Any = option(None, "ADDRESS", "Train on this Dask scheduler's workers.")
     trial_timeout: Duration = option(
         None,
@@ -105,10 +118,8 @@ class ContestOptions(SeedOption):
     """How formulas are put to the test."""
 
     baselines: Several = option([], "FORMULA", "A formula to beat.")
-    seeds: int | None = option(None, "N", "Paired seeds to confirm on.", ge=1, le=10_000)
-    tuning_trials: int | None = option(
-        None, "N", "Learning rates to try for each formula; 0 tunes none.", ge=0, le=100
-    )
+    seeds: int | None = SEEDS
+    tuning_trials: int | None = TUNING_TRIALS
 
 
 class SearchOptions(WorkerOptions, ContestOptions, TaskOptions, SpaceOptions):
@@ -135,8 +146,8 @@ class EvalOptions(WorkerOptions, ContestOptions, TaskOptions):
 
 
 class ConfirmOptions(WorkerOptions, TaskOptions):
-    seeds: int | None = ContestOptions.model_fields["seeds"]  # type: ignore[assignment]
-    tuning_trials: int | None = ContestOptions.model_fields["tuning_trials"]  # type: ignore[assignment]
+    seeds: int | None = SEEDS
+    tuning_trials: int | None = TUNING_TRIALS
     finalists: bool = option(
         False, "", "Take every finalist to the other tasks, not just the champion."
     )

@@ -54,19 +54,20 @@ class Contest:
         """
 
         def hold() -> Record:
-            tuned = self._tune(entries, plan, reads)
+            tuned, regrets = self._tune(entries, plan, reads)
             chosen = tuned or dict.fromkeys(entries, self.parcel.task.lr)
             field = self._choose(entries, plan, chosen) if plan.choice_seeds else entries
-            evidence = replace(self._confirm(field, plan, chosen), tuned=bool(tuned))
+            evidence = replace(self._confirm(field, plan, chosen), regrets=regrets)
             return asdict(self._annotate(judge(evidence)) if plan.test else describe(evidence))
 
         return Verdict.from_json(self.scheduler.journal.decide(f"verdicts/{self.prefix}", hold))
 
     def _tune(
         self, entries: Sequence[Entry], plan: Plan, reads: frozenset[str] | None
-    ) -> dict[Entry, float]:
+    ) -> tuple[dict[Entry, float], dict[Entry, float]]:
+        """Each entry's rate and regret, or none where there is no tuning."""
         if not plan.tuning_trials:
-            return {}
+            return {}, {}
         from evoact.campaign.tuning import tune
 
         seed = training_seed(self.seed, "tuning")
@@ -78,14 +79,13 @@ class Contest:
             )
             reads = open_task(self.scheduler, self.parcel, jobs)
         if "lr" not in reads:
-            return {}
+            return {}, {}
+        tuned = tune(self.scheduler, self.parcel, entries, plan.tuning_trials, seed, self.prefix)
         rates = self.scheduler.journal.decide(
-            f"{self.prefix}/rates",
-            lambda: tune(
-                self.scheduler, self.parcel, entries, plan.tuning_trials, seed, self.prefix
-            ),
+            f"{self.prefix}/rates", lambda: [t.rate for t in tuned]
         )
-        return dict(zip(entries, rates, strict=True))
+        regrets = [own.regret for own in tuned]
+        return dict(zip(entries, rates, strict=True)), dict(zip(entries, regrets, strict=True))
 
     def _choose(
         self, entries: Sequence[Entry], plan: Plan, rates: Mapping[Entry, float]
@@ -163,7 +163,9 @@ class Contest:
         for entrant, training in zip(verdict.entrants, measured, strict=True):
             twin = None if catalogue_name(entrant.name) else resembles(parse(entrant.formula))
             profile = dict(self.scheduler.wait(training).observed) or None
-            entrants.append(replace(entrant, profile=profile, resembles=twin and twin.text))
+            entrants.append(
+                replace(entrant, profile=profile, resembles=twin.text if twin else None)
+            )
             if twin:
                 notes.append(f"{entrant.name} is not new: it is {twin.text}.")
         return replace(verdict, entrants=entrants, notes=notes)

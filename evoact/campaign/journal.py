@@ -24,7 +24,7 @@ _STRAYS = {_LOCK, _RESERVE, ".DS_Store", "Thumbs.db"}
 
 
 class Journal:
-    """A history that grows, on disk, or only in memory if `folder` is None. Threads may share it."""
+    """A history that grows: on disk, or in memory if `folder` is None. Threads may share it."""
 
     def __init__(self, folder: Path | None = None) -> None:
         self.folder, self.history = folder, History()

@@ -1,11 +1,11 @@
 """From the confirmation's outcomes to a verdict. Nothing here trains."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from evoact.campaign.statistics import Lead, look_alpha, penalty, sign_test
+from evoact.campaign.statistics import Lead, look_alpha, penalty
 from evoact.campaign.verdict import Entrant, Row, Scope, Verdict
 from evoact.campaign.wording import notes, statement
 from evoact.formula.numeric import Array
@@ -23,14 +23,17 @@ class Entry:
 
 @dataclass(frozen=True)
 class Evidence:
-    """Each entry's outcomes on the same seeds, at its rate. `reads` is what the task looked at."""
+    """Each entry's outcomes on the same seeds, at its rate. `reads` is what the task looked at.
+
+    `regrets` say how much each is expected to have lost through imperfect tuning.
+    """
 
     task: Task
     label: str
     outcomes: Mapping[Entry, Sequence[Outcome]]
     rates: Mapping[Entry, float]
     reads: frozenset[str]
-    tuned: bool = False
+    regrets: Mapping[Entry, float] = field(default_factory=dict)
     look: int = 1
     prefix: str = ""
 
@@ -68,7 +71,7 @@ def judge(evidence: Evidence) -> Verdict:
         seeds=seeds,
         look=evidence.look,
         alpha=alpha,
-        tuned=evidence.tuned,
+        tuned=bool(evidence.regrets),
         prefix=evidence.prefix,
     )
 
@@ -94,7 +97,7 @@ def _filled(outcomes: Mapping[Entry, Sequence[Outcome]], factor: int) -> dict[En
 
 
 def _counted(entry: Entry, outcomes: Sequence[Outcome]) -> np.ndarray:
-    """A baseline is not blamed for a seed that failed. A candidate is, since it may be the cause."""
+    """A baseline is not blamed for a failed seed. A candidate is, since it may be the cause."""
     return np.array([not (entry.baseline and o.status == "failed") for o in outcomes])
 
 
@@ -148,17 +151,19 @@ def _row(
     rounding = (1e-12 * max(np.abs(a).max(), np.abs(b).max())) ** 2
     if lead.seeds < 2 or max(a.var(), b.var(), lead.example_variance) <= rounding:
         return Row(rival.name, rival.formula, lead.mean, None, None, None, False, None)
-    if lead.seed_variance + lead.example_variance > rounding:
-        p, low, high = lead.test(alpha)
-        needed = lead.seeds_needed(next_alpha)
-    else:  # the seeds moved both by the same amount, so all that counts is that they agree
-        ahead = lead.mean > 0 and lead.mean**2 > rounding
-        p, low, high = sign_test(lead.seeds, 0) if ahead else 1.0, lead.mean, lead.mean
-        needed = int(np.ceil(-np.log2(next_alpha))) if ahead else None
+    if lead.seed_variance + lead.example_variance <= rounding:
+        # Differences that never vary may be a coincidence, so the pairing earns nothing.
+        lead = replace(lead, seed_variance=float(a.var(ddof=1) + b.var(ddof=1)))
+    # A baseline whose tuning was unlucky must not hand the champion a win.
+    allowance = evidence.regrets.get(rival, 0.0)
+    sure = replace(lead, mean=lead.mean - allowance)
+    p, low, high = sure.test(alpha)
     lost_more = _lost(ours, paired) > _lost(theirs, paired)
     beaten = p <= alpha and not lost_more
-    needed = None if beaten or lost_more else needed
-    return Row(rival.name, rival.formula, lead.mean, low, high, p, beaten, needed)
+    needed = None if beaten or lost_more else sure.seeds_needed(next_alpha)
+    return Row(
+        rival.name, rival.formula, lead.mean, low, high + allowance, p, beaten, needed, allowance
+    )
 
 
 def _lost(outcomes: Sequence[Outcome], paired: np.ndarray) -> int:

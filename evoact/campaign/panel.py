@@ -39,10 +39,10 @@ class Panel:
                 for rival in rivals:
                     result = _result(entrant, rival, sign(verdict.direction))
                     games.setdefault((entrant.name, rival.name), []).append(result)
-        tallies = [
-            Tally(*pair, *map(results.count, (1, 0, -1)), sign_test(*map(results.count, (1, -1))))
-            for pair, results in games.items()
-        ]
+        tallies = []
+        for (name, baseline), results in games.items():
+            wins, ties, losses = map(results.count, (1, 0, -1))
+            tallies.append(Tally(name, baseline, wins, ties, losses, sign_test(wins, losses)))
         return cls(list(verdicts), tallies)
 
     @property

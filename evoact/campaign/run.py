@@ -1,4 +1,4 @@
-"""A campaign as its journal tells it. Reading one takes no lock, and needs neither task nor data."""
+"""A campaign as its journal tells it. Reading one needs no lock, no task and no data."""
 
 from collections import Counter
 from dataclasses import asdict
@@ -93,7 +93,9 @@ class Run:
     @property
     def champion(self) -> str | None:
         """The formula to export: the verdict's champion, or without a verdict, the best."""
-        return self.verdict.champion if self.verdict else self.best and self.best.formula
+        if self.verdict:
+            return self.verdict.champion
+        return self.best.formula if self.best else None
 
     @property
     def evidence(self) -> str:

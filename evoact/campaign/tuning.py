@@ -11,7 +11,7 @@ from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
 from optuna.trial import TrialState
 
 from evoact.campaign.judging import Entry
-from evoact.campaign.rate_sampler import RateSampler
+from evoact.campaign.rate_sampler import RateSampler, Tuned
 from evoact.campaign.records import Training
 from evoact.campaign.scheduler import Scheduler
 from evoact.campaign.stopping import score_at
@@ -30,7 +30,7 @@ def tune(
     trials: int,
     seed: int,
     prefix: str,
-) -> list[float]:
+) -> list[Tuned]:
     """Each entry's best rate on validation data. All trials use the one training `seed`."""
     with _quiet():
         storage = InMemoryStorage()
@@ -110,12 +110,12 @@ class _Study:
             trial.report(score, step)
         trial.set_user_attr("status", outcome.status)
         if outcome.status != "ok":
-            # A failure counts too: some tasks raise when a rate is too high, and would get it again.
+            # Failures too: a task that raises at too high a rate would else get it again.
             self.study.tell(trial, state=TrialState.PRUNED)
             return
         self.study.tell(trial, outcome.score)
-        if (score := score_at(outcome, _PRUNE_AT)) is not None:
-            self._halfway.append(score)
+        if (halfway := score_at(outcome, _PRUNE_AT)) is not None:
+            self._halfway.append(halfway)
 
     def _floors(self) -> tuple[tuple[float, float], ...]:
         """Prune only well behind every finished trial, since high rates often come from behind."""

@@ -39,7 +39,8 @@ class Row:
 
     `low` and `high` are its one-sided bounds at the verdict's level, and None, like `p`, where
     no test was possible. `seeds_needed` is what a further look would take for 80% power, and
-    None where no number would do.
+    None where no number would do. `allowance` is what the baseline may have lost through imperfect
+    tuning: the test and the lower bound take it off the lead.
     """
 
     baseline: str
@@ -50,6 +51,7 @@ class Row:
     p: float | None
     beaten: bool
     seeds_needed: int | None
+    allowance: float = 0.0
 
 
 @dataclass(frozen=True)

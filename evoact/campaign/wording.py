@@ -94,5 +94,5 @@ def _outlook(rows: Sequence[Row]) -> str:
     elif (row.low or 0) > 0:
         why = f"it lost more trainings than {row.baseline}"
     else:
-        why = f"its lead over {row.baseline} is too small for this test data to show"
+        why = f"its lead over {row.baseline} is within the error of the test data and of tuning"
     return f"If the gaps are as measured, no number of seeds would make it a winner: {why}."

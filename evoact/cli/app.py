@@ -1,13 +1,24 @@
 """The list of commands."""
 
-from typing import Annotated
+import re
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from evoact import __version__
 from evoact.cli import campaigns, init, spaces
 
+
+class _Commands(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """A formula may start with a minus sign. A space before it keeps it from being a flag."""
+        formula = re.compile(r"-(?!-|h$|o).+")
+        return super().parse_args(ctx, [f" {a}" if formula.fullmatch(a) else a for a in args])
+
+
 app = typer.Typer(
+    cls=_Commands,
     help="Discover activation functions, with an honest verdict on whether they win.",
     no_args_is_help=True,
     add_completion=False,
@@ -16,13 +27,10 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-# A formula may start with a minus sign.
-FORMULAS = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
-
 app.command()(campaigns.search)
 app.command()(campaigns.status)
 app.command()(campaigns.confirm)
-app.command("eval", context_settings=FORMULAS)(campaigns.evaluate)
+app.command("eval")(campaigns.evaluate)
 app.command()(spaces.compare)
 app.command()(spaces.tabulate)
 app.command()(spaces.grammar)

@@ -7,7 +7,7 @@ from typer import Argument
 
 import evoact
 from evoact.api.options import ConfirmOptions, EvalOptions, SearchOptions
-from evoact.cli.command import Output, command, plain_words
+from evoact.cli.command import Output, command
 
 RunFolder = Annotated[str, Argument(metavar="RUN", help="A run's folder.")]
 
@@ -58,5 +58,5 @@ def evaluate(
     """Train formulas on the same seeds, and say whether one beats the rest."""
     from evoact.cli.views import evaluation_view
 
-    panel = evoact.evaluate(plain_words(formulas, EvalOptions), keep=True, **options)
+    panel = evoact.evaluate(formulas, keep=True, **options)
     return Output({"rows": list(map(asdict, panel)), **asdict(panel)}, evaluation_view(panel))

@@ -19,7 +19,7 @@ from rich.console import Console, RenderableType
 from rich.text import Text
 
 from evoact.api.typed_values import read_setting, read_value
-from evoact.errors import EvoactError, InputError, suggest
+from evoact.errors import EvoactError, InputError
 
 _FLAGS = {"out": ("-o", "--out"), "baselines": ("--baseline",), "settings": ("--set",)}
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
@@ -64,23 +64,9 @@ def command(
     return decorate
 
 
-def plain_words(words: Sequence[str], model: type[BaseModel] | None = None) -> list[str]:
-    """For a command that takes formulas, and so lets unknown options through: refuse those."""
-    fields = model.model_fields if model else {}
-    flags = ["--json", *(_names(name)[-1] for name in fields)]
-    for word in words:
-        if word.startswith("--"):
-            raise InputError(f"No such option: {word}.{suggest(word.partition('=')[0], flags)}")
-    return list(words)
-
-
-def _names(name: str) -> tuple[str, ...]:
-    return _FLAGS.get(name, (f"--{name.replace('_', '-')}",))
-
-
 def _flag(name: str, field: FieldInfo) -> inspect.Parameter:
     """Values stay text, so that the model's messages serve flags, files and Python alike."""
-    names, help = _names(name), field.description or ""
+    names, help = _FLAGS.get(name, (f"--{name.replace('_', '-')}",)), field.description or ""
     kind: Any = str | None
     if field.annotation is bool:
         kind, names = bool | None, (f"{names[0]}/--no-{names[0][2:]}",)

@@ -30,7 +30,7 @@ _SIGNS = str.maketrans(
 
 
 def parse(text: str | Formula, variables: Sequence[str] = ("x",)) -> Formula:
-    """Read a formula in `variables`, or a catalogue name. Raises `FormulaError` if it is neither."""
+    """Read a formula in `variables`, or a catalogue name. Raises `FormulaError`."""
     if isinstance(text, Formula):
         return text
     if not isinstance(text, str):

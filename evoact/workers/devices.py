@@ -1,10 +1,10 @@
 """From `--device` to the devices that this machine has."""
 
-import re
-
 from loky import cpu_count
 
-from evoact.errors import InputError, suggest
+from evoact.errors import InputError
+
+MOST_PER_GPU = 4
 
 
 def cores() -> int:
@@ -20,14 +20,9 @@ def gpu_count() -> int:
 
 def choose_devices(asked: str) -> list[str]:
     """`["cpu"]`, or the GPUs that `auto`, `cuda` or a list such as `cuda:0,cuda:1` means."""
-    names = list(dict.fromkeys(name.strip() for name in asked.lower().split(",")))
+    names = list(dict.fromkeys(asked.split(",")))
     if names == ["cpu"]:
         return names
-    if names not in (["auto"], ["cuda"]):
-        for name in names:
-            if not re.fullmatch(r"cuda:[0-9]{1,3}", name):
-                hint = suggest(name, ["auto", "cpu", "cuda", "cuda:0", "cuda:0,cuda:1"])
-                raise InputError(f"Unknown device {asked!r}.{hint}")
     visible = [f"cuda:{index}" for index in range(gpu_count())]
     if names == ["auto"]:
         return visible or ["cpu"]

@@ -3,8 +3,9 @@
 import threading
 import time
 import traceback
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -15,6 +16,8 @@ from evoact.workers.slot import Crash, Gone, Parcel, Slot
 ATTEMPTS = 3
 # A hang is likelier than a crash to recur, and each one costs a whole time limit.
 _HANG_COUNTS_AS = 2
+# A machine that leaves, or a process that dies as it starts, is hardly the trial's fault.
+_MISHAP_COUNTS_AS = 0.25
 _LIMIT_FACTOR, _LEAST_LIMIT = 20, 60.0
 
 
@@ -25,7 +28,7 @@ class Order:
     parcel: Parcel
     job: Job
     done: Callable[[Outcome], None]
-    attempts: int = 0
+    attempts: float = 0
 
 
 class Workers(Protocol):
@@ -109,7 +112,7 @@ class Pool:
             while (order := self._take()) is not None and self._attempt(slot, order):
                 pass
         except BaseException as error:
-            self._error = error
+            self._error = self._error or error
         finally:
             slot.close()
             with self._changed:
@@ -128,7 +131,7 @@ class Pool:
             self._requeue(order)
             return False
         except Crash as crash:
-            self._lost(order, str(crash))
+            self._lost(order, str(crash), _MISHAP_COUNTS_AS)
             return True
         except Exception:
             order.done(Outcome("failed", message=traceback.format_exc()))
@@ -145,16 +148,22 @@ class Pool:
         if isinstance(ended, Outcome):
             return self._finished(slot, order, ended)
         if limit is None:
-            self._lost(order, str(ended))
+            self._lost(order, str(ended), _MISHAP_COUNTS_AS if isinstance(ended, Gone) else 1)
         else:
             reason = f"it ran past the time limit of {limit:.3g} s, which --trial-timeout sets"
             self._lost(order, reason, _HANG_COUNTS_AS)
-        return not isinstance(ended, Gone)
+        if isinstance(ended, Gone):
+            return False
+        with suppress(Exception):  # the next order meets any error again
+            if not self._closed:
+                slot.load(order.parcel)  # restart now, while other slots may take the retry
+        return True
 
     def _finished(self, slot: Slot, order: Order, outcome: Outcome) -> bool:
         if outcome.message.startswith(OUT_OF_MEMORY):
             slot.kill()  # a new process starts with all its memory free
-            if self._retire(slot):
+            # Fewer children would not give one that wants more than the machine has enough of it.
+            if "cuda" in slot.device and self._retire(slot):
                 self._requeue(order)
                 return False
             self._lost(order, outcome.message)
@@ -163,17 +172,24 @@ class Pool:
         if outcome.status == "ok" and len(first) < 5:
             first.append(outcome.seconds)
         order.done(outcome)
+        return self._keeps(slot, outcome)
+
+    def _keeps(self, slot: Slot, outcome: Outcome) -> bool:
+        """Whether a slot stays after a trial. A subclass may size the pool here."""
         return True
+
+    def _sharing(self, device: str) -> int:
+        return sum(slot.device == device for slot in self._threads)
 
     def _retire(self, slot: Slot) -> bool:
         """Give up a slot, unless it is the last on its device."""
         with self._changed:
-            shared = Counter(other.device for other in self._threads)[slot.device] > 1
+            shared = self._sharing(slot.device) > 1
             if shared:
                 del self._threads[slot]
             return shared
 
-    def _lost(self, order: Order, reason: str, count: int = 1) -> None:
+    def _lost(self, order: Order, reason: str, count: float = 1) -> None:
         order.attempts += count
         if order.attempts < ATTEMPTS:
             self._requeue(order)

@@ -1,0 +1,56 @@
+import pytest
+import torch
+
+import evoact
+from tests.synthetic import Synthetic, closeness
+
+QUIET = {"workers": 0, "progress": False}
+
+
+def by_depth(activation, trial):
+    """The slope at -1 helps a shallow network and harms a deep one."""
+    slope = -float(activation()(torch.tensor(-1.0)))
+    return slope * (5 - trial.settings["depth"]) + trial.seed % 7 / 100
+
+
+def test_rows_come_in_order_with_a_score_for_each_seed():
+    rows = evoact.evaluate(["relu", "x*tanh(x)", "Serf"], task=Synthetic(), seeds=6, **QUIET)
+    assert [row.name for row in rows] == ["relu", "x * tanh(x)", "Serf"]
+    assert rows[2].formula == "x * erf(softplus(x))"
+    for row in rows:
+        assert row.scores == pytest.approx([closeness(row.formula)] * 6, abs=0.05)
+    assert rows.verdicts[0].winner == "x * tanh(x)"
+
+
+def test_without_a_verdict_the_test_split_stays_unread():
+    task = Synthetic(test_shift=lambda formula: 100)
+    rows = evoact.evaluate(["relu", "lisht"], task=task, verdict=False, **QUIET)
+    assert max(rows[1].scores) < 1 and rows.verdicts[0].winner is None
+
+
+def test_tuning_gives_every_formula_its_rate():
+    task = Synthetic(best_lr=0.2, noise=0.001)
+    rows = evoact.evaluate("lisht", baselines=["relu"], task=task, tune=True, **QUIET)
+    assert [row.lr for row in rows] == pytest.approx([0.2, 0.2], rel=0.3)
+
+
+@pytest.mark.parametrize("vary", ["depth=2,4,8", {"depth": [2, 4, 8]}])
+def test_varying_a_setting_gives_a_verdict_for_each_value(vary):
+    panel = evoact.evaluate(["relu", "tanh"], task=by_depth, vary=vary, seeds=2, **QUIET)
+    assert [verdict.task for verdict in panel.verdicts] == [
+        f"by_depth, depth={d}" for d in (2, 4, 8)
+    ]
+    (tally,) = panel.tallies
+    assert (tally.name, tally.wins, tally.losses) == ("tanh", 2, 1)
+
+
+def test_a_kept_evaluation_resumes(tmp_path):
+    task = Synthetic(log=tmp_path / "log")
+    first = evoact.evaluate(["relu", "gelu"], task=task, out=tmp_path / "eval", **QUIET)
+    assert evoact.evaluate(["relu", "gelu"], task=task, out=tmp_path / "eval", **QUIET) == first
+    assert len(task.log.read_text().splitlines()) == 10
+
+
+def test_the_default_task_separates_a_good_activation_from_none():
+    gelu, linear = evoact.evaluate(["gelu", "x"], seeds=2, verdict=False, **QUIET)
+    assert min(gelu.scores) > 88 and max(linear.scores) < 40

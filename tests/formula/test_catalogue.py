@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+from scipy.optimize import minimize_scalar
+
+from evoact.formula import CATALOGUE, parse, values
+
+# Minimum, its place, f(1) and f'(0), computed at 20 digits.
+FIGURES = {
+    "serf": (-0.348437, -1.19306, 0.93672192, 0.673041),
+    "mish": (-0.308843, -1.19243, 0.86509839, 0.6),
+    "silu": (-0.278465, -1.27846, 0.73105858, 0.5),
+    "gelu": (-0.169971, -0.751792, 0.84134475, 0.5),
+}
+
+
+@pytest.mark.parametrize("name", FIGURES)
+def test_published_figures(name):
+    formula, (least, at, at_one, slope) = parse(name), FIGURES[name]
+    found = minimize_scalar(lambda x: float(values(formula, x)), (-2, -1, 0))
+    assert found.fun == pytest.approx(least, abs=1e-6)
+    assert found.x == pytest.approx(at, abs=1e-5)
+    assert values(formula, 1.0) == pytest.approx(at_one, abs=1e-8)
+    assert values(formula, 0.0, order=1) == pytest.approx(slope, abs=1e-6)
+
+
+@pytest.mark.parametrize("name", [n for n in CATALOGUE if hasattr(F, n) and n != "prelu"])
+def test_names_mean_what_they_mean_in_torch(name):
+    x = torch.linspace(-7.01, 7, 101, dtype=torch.float64)
+    np.testing.assert_allclose(values(parse(name), x.numpy()), getattr(F, name)(x), atol=1e-7)
+
+
+@pytest.mark.parametrize("name", CATALOGUE)
+@pytest.mark.parametrize("order", [1, 2])
+def test_derivatives_match_differences(name, order):
+    formula, x, step = parse(name), np.linspace(-4.03, 4, 41), 1e-6
+    above, below = (values(formula, x + shift, order=order - 1) for shift in (step, -step))
+    np.testing.assert_allclose(
+        values(formula, x, order=order), (above - below) / 2 / step, atol=1e-7
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "slope"),
+    [
+        ("relu", 0),
+        ("min(0, x)", 0),
+        ("abs(x)", 0),
+        ("max(x, 3*x)", 2),
+        ("softplus", 0.5),
+        ("sinc(x)", 0),
+    ],
+)
+def test_slopes_at_zero_and_at_ties(text, slope):
+    assert values(parse(text), 0.0, order=1) == slope

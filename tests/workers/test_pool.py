@@ -1,0 +1,128 @@
+import queue
+import threading
+import time
+from contextlib import closing
+
+import pytest
+import torch
+
+import evoact
+from evoact.tasks.trial import Job, Outcome
+from evoact.workers import crowding, devices
+from evoact.workers.pool import Order, Pool
+from evoact.workers.slot import Crash, Parcel
+from tests.synthetic import Synthetic, die
+
+PARCEL = Parcel.of(Synthetic())
+
+
+class FakeSlot:
+    def __init__(self, act, device="cpu", room=lambda: True):
+        self.act, self.device, self.has_room = act, device, room
+        self.killed = threading.Event()
+        self.kill = self.killed.set
+
+    def load(self, parcel):
+        self.killed.clear()
+
+    def run(self, parcel, job):
+        return self.act(self, job)
+
+    def close(self):
+        pass
+
+
+def drain(pool, count):
+    ended = queue.SimpleQueue()
+    for seed in range(count):
+        pool.submit(Order(PARCEL, Job("x", seed), ended.put))
+    while ended.qsize() < count:
+        pool.watch()
+        time.sleep(0.002)
+    return [ended.get() for _ in range(count)]
+
+
+@pytest.mark.parametrize(("crashes", "status"), [(2, "ok"), (3, "failed")])
+def test_a_crash_is_retried_a_bounded_number_of_times(crashes, status):
+    tries = []
+
+    def act(slot, job):
+        tries.append(job)
+        if len(tries) <= crashes:
+            raise Crash("it died")
+        return Outcome("ok", 1.0)
+
+    with closing(Pool([FakeSlot(act)])) as pool:
+        assert drain(pool, 1)[0].status == status
+    assert len(tries) == 3
+
+
+def test_the_time_limit_comes_from_the_first_trials():
+    def act(slot, job):
+        if job.seed == 1 and slot.killed.wait(30):
+            raise Crash("killed")
+        return Outcome("ok", 1.0, seconds=0.005)
+
+    with pytest.MonkeyPatch.context() as patch, closing(Pool([FakeSlot(act)])) as pool:
+        patch.setattr("evoact.workers.pool._LEAST_LIMIT", 0.01)
+        outcomes = drain(pool, 3)
+    assert [outcome.status for outcome in outcomes] == ["ok", "failed", "ok"]
+    assert "time limit of 0.1 s" in outcomes[1].message
+
+
+def test_running_out_of_gpu_memory_lowers_the_concurrency_and_fails_nothing():
+    def act(slot, job):
+        time.sleep(0.002)
+        crowded = pool.slots > 2
+        return Outcome("failed", message="Out of memory: CUDA") if crowded else Outcome("ok", 1.0)
+
+    with closing(Pool([FakeSlot(act, "cuda:0") for _ in range(4)])) as pool:
+        assert {outcome.status for outcome in drain(pool, 20)} == {"ok"}
+        assert 1 <= pool.slots <= 2
+
+
+@pytest.mark.parametrize(("saturates", "fits", "children"), [(3, 9, 3), (9, 2, 2), (9, 9, 4)])
+def test_a_gpu_gets_more_children_while_that_fits_and_pays(saturates, fits, children):
+    def act(slot, job):
+        time.sleep(0.002)
+        return Outcome("ok", 1.0, seconds=1e-4 * max(1, pool.slots / saturates))
+
+    def make(device):
+        return FakeSlot(act, device, room=lambda: pool.slots < fits)
+
+    with closing(crowding.CrowdingPool(["cuda:0"], make, most=4)) as pool:
+        drain(pool, 100)
+        assert pool.slots == children
+
+
+def test_a_real_crash_hang_or_exception_costs_only_its_trial():
+    def trouble(formula, trial):
+        if formula == "tanh(x)":
+            die()
+        if formula == "sin(x)":
+            time.sleep(1000)
+        assert formula != "cos(x)", "her own message"
+
+    formulas = ["relu", "tanh", "sin(x)", "cos(x)", "gelu"]
+    options = {"seeds": 1, "verdict": False, "workers": 2, "trial_timeout": 1, "progress": False}
+    rows = evoact.evaluate(formulas, task=Synthetic(trouble=trouble), **options)
+    assert [row.failed for row in rows] == [0, 1, 1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("asked", "gpus", "chosen"),
+    [
+        ("auto", 0, ["cpu"]),
+        ("auto", 2, ["cuda:0", "cuda:1"]),
+        ("cuda:2,cuda:0", 3, ["cuda:2", "cuda:0"]),
+        ("cuda", 0, "sees no CUDA GPU"),
+        ("cuda:2", 2, "There is no cuda:2"),
+    ],
+)
+def test_devices(monkeypatch, asked, gpus, chosen):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
+    if isinstance(chosen, list):
+        assert devices.choose_devices(asked) == chosen
+    else:
+        with pytest.raises(evoact.InputError, match=chosen):
+            devices.choose_devices(asked)
