@@ -19,7 +19,7 @@ _slots: dict[str, ProcessSlot] = {}
 
 
 def load(lease: str, device: str, threads: int, key: str, payload: bytes) -> dict[str, Any] | None:
-    """Give the slot a task, and return its identity here. `lease` is the key of a driver's future."""
+    """Give the slot a task, and return its identity here. `lease` is a driver's future's key."""
     if lease not in _slots:
         # Dask starts its workers as daemons, which Python forbids to have children.
         multiprocessing.current_process().daemon = False
