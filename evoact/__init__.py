@@ -19,6 +19,8 @@ _HOMES = {
     "export": "evoact.api.exporting",
     "replace": "evoact.nn",
     "param_groups": "evoact.nn",
+    "report": "evoact.api.reporting",
+    "show": "evoact.api.showing",
     "search": "evoact.api.searching",
     "tabulate": "evoact.api.tabulating",
 }
@@ -29,9 +31,11 @@ if TYPE_CHECKING:
     from evoact.api.confirming import confirm as confirm
     from evoact.api.evaluating import evaluate as evaluate
     from evoact.api.exporting import export as export
+    from evoact.api.reporting import report as report
     from evoact.api.run import Run as Run
     from evoact.api.run import load as load
     from evoact.api.searching import search as search
+    from evoact.api.showing import show as show
     from evoact.api.starter import init as init
     from evoact.api.tabulating import tabulate as tabulate
     from evoact.errors import EvoactError as EvoactError

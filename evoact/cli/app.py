@@ -7,7 +7,7 @@ import typer
 from typer.core import TyperGroup
 
 from evoact import __version__
-from evoact.cli import campaigns, init, spaces
+from evoact.cli import campaigns, init, results, spaces
 
 
 class _Commands(TyperGroup):
@@ -33,6 +33,9 @@ app.command()(campaigns.confirm)
 app.command("eval")(campaigns.evaluate)
 app.command()(spaces.compare)
 app.command()(spaces.tabulate)
+app.command()(results.report)
+app.command()(results.export)
+app.command()(results.show)
 app.command()(spaces.grammar)
 app.command()(init.init)
 

@@ -19,6 +19,8 @@ _LARGEST = 1 << 28
 
 
 def _sealed(data: bytes) -> bytes:
+    if data.startswith(b"\x89PNG"):
+        return data  # its own checksums would break
     # Git and editors change line ends without changing what a file says.
     checksum = zlib.crc32(data.replace(b"\r\n", b"\n"))
     return data.replace(_BLANK, _BLANK[:-8] + b"%08x" % checksum, 1)
@@ -43,14 +45,19 @@ def check_free(path: Path) -> None:
 
 
 def write_file(path: Path, data: bytes) -> Path:
-    """Put `data` at `path` in one step, so that no reader sees half of it."""
+    """Write `data`, which holds `STAMP`, if `path` is free."""
     check_free(path)
+    return replace_file(path, _sealed(data))
+
+
+def replace_file(path: Path, data: bytes) -> Path:
+    """Put `data` at `path` in one step, so that no reader sees half of it."""
     target = path.resolve()  # a link keeps pointing at the file
     partial = target.with_name(f".evoact-{os.getpid()}.partial")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
-            partial.write_bytes(_sealed(data))
+            partial.write_bytes(data)
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)

@@ -12,6 +12,7 @@ from evoact.formula.breaks import breaks, sides, suspects
 from evoact.formula.graph import Formula
 from evoact.formula.numeric import Array, values
 from evoact.formula.parser import parse
+from evoact.formula.resemblance import line_text
 
 _GRID = np.arange(-12800, 12801) / 256
 _FAR = np.geomspace([50, 1e4, 1e8], [1e4, 1e8, 1e12], 400, axis=1)
@@ -33,6 +34,9 @@ class Extreme:
 class Asymptote:
     slope: float
     intercept: float
+
+    def __str__(self) -> str:
+        return line_text(self.slope, "x", self.intercept) if self.slope else f"{self.intercept:.4g}"
 
 
 @dataclass(frozen=True)

@@ -144,7 +144,7 @@ def _described(formula: Formula, y: Array, name: str, gain: float, shift: float)
     slack = _EQUAL * (np.abs(ours) + y.std() * (1 + np.abs(POINTS) / 8))
     exact = error < _EQUAL and not np.any(np.abs(ours - theirs) > slack)
     shift, offset = round(shift, 4), offset if abs(offset) > 1e-4 * y.std() else 0.0
-    text = _line(scale, f"{name}({_line(gain, 'x', shift)})", offset)
+    text = line_text(scale, f"{name}({line_text(gain, 'x', shift)})", offset)
     if text == f"{name}(x)":
         text = name
     if not exact:
@@ -155,7 +155,7 @@ def _described(formula: Formula, y: Array, name: str, gain: float, shift: float)
     return Resemblance(name, text, exact, error, scale, gain, shift, offset)
 
 
-def _line(factor: float, term: str, constant: float) -> str:
+def line_text(factor: float, term: str, constant: float) -> str:
     front = {"1": "", "-1": "-"}.get(f"{factor:.4g}", f"{factor:.4g} * ")
     return front + term + (f" {'+-'[constant < 0]} {abs(constant):.4g}" if constant else "")
 

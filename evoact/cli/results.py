@@ -1,0 +1,69 @@
+"""The commands that train nothing: show, report and export."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+from typer import Argument, Option
+
+import evoact
+from evoact.cli.command import Output, command
+
+_FORMATS = "A page (.html), an image (.svg, .pdf, .png), a table (.csv, .tex), or a folder for all."
+
+Only = Annotated[
+    list[str] | None,
+    Option(metavar="NAME", help="Save just this figure or table. May be repeated."),
+]
+
+
+@command()
+def show(
+    formulas: Annotated[list[str], Argument(metavar="FORMULA...", help="Formulas or names.")],
+    out: Annotated[str | None, Option("-o", "--out", metavar="FILE", help=_FORMATS)] = None,
+    only: Only = None,
+    timing: Annotated[bool, Option(help="Measure time, memory and fp16 safety.")] = True,
+    device: Annotated[str, Option(metavar="D", help="Where to measure them.")] = "cpu",
+) -> Output:
+    """Analyse formulas without training: bounds, smoothness, look-alikes, cost and figures."""
+    analyses = evoact.show(formulas, out, only=only or (), timing=timing, device=device)
+    lines = []
+    for analysis in analyses:
+        facts = analysis.facts()
+        width = max(map(len, facts))
+        lines += [analysis.name, *(f"  {key:{width}}  {text}" for key, text in facts.items()), ""]
+    lines.append(f"Figures: {out}" if out else "For figures, add -o show.html or -o show.pdf.")
+    return Output({"formulas": list(map(asdict, analyses)), "figures": out}, lines)
+
+
+@command()
+def report(
+    run: Annotated[str, Argument(metavar="RUN", help="The folder of a search, eval or compare.")],
+    out: Annotated[
+        str | None,
+        Option("-o", "--out", metavar="FILE", help=f"{_FORMATS} Default: RUN/report.html."),
+    ] = None,
+    only: Only = None,
+) -> Output:
+    """Write a run's report as one page that works offline, or save its figures and tables."""
+    path = evoact.report(run, out, only=only or ())
+    return Output({"report": path}, [f"Report: {path}"])
+
+
+@command()
+def export(
+    source: Annotated[str, Argument(metavar="RUN|FORMULA", help="A run means its champion.")],
+    out: Annotated[str, Option("-o", "--out", metavar="FILE", help="Ends in .py, .tex or .onnx.")],
+    name: Annotated[
+        str | None, Option(metavar="CLASS", help="The class. Default: after the file.")
+    ] = None,
+) -> Output:
+    """Write a formula to one file that needs only torch, or to LaTeX or ONNX."""
+    from evoact import exporters
+    from evoact.api.exporting import resolve
+
+    formula, evidence = resolve(source)
+    path = exporters.export(formula, out, name, evidence)
+    name = exporters.class_name(path, name)
+    what = f"the class {name}" if path.suffix.lower() == ".py" else "the formula"
+    data = {"path": path, "name": name, "formula": formula.text, "evidence": evidence}
+    return Output(data, [f"Wrote {what} to {path}: {formula.text}", *[evidence] * bool(evidence)])

@@ -1,0 +1,93 @@
+"""Formulas looked at without training, as a table of words and as a page."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from evoact.formula.properties import Asymptote, Extreme, Properties
+from evoact.formula.resemblance import Resemblance
+from evoact.reports.curves import curve_chart, landscape_chart, parameter_charts, spotlight
+from evoact.reports.document import Chart, Document, Section, Table
+from evoact.reports.marks import MOST_SERIES, series_of
+
+_SMOOTHNESS = {-1: "not continuous", 0: "has a corner", 1: "second derivative jumps", 2: "smooth"}
+_NEAR = 0.1  # a fit that leaves more of the spread says nothing
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """One formula. `profile` has the fields of `nn.profile.Profile`, unless timing was off."""
+
+    name: str
+    formula: str
+    latex: str
+    properties: Properties
+    nearest: Resemblance | None
+    profile: dict[str, Any] | None
+
+    def facts(self) -> dict[str, str]:
+        """The analysis in words, by heading."""
+        found, near = self.properties, self.nearest
+        breaks = f" at x = {', '.join(f'{x:.6g}' for x in found.breaks[:4])}" * bool(found.breaks)
+        facts = {
+            "Formula": self.formula,
+            "Lower bound": _bound(found.minimum),
+            "Upper bound": _bound(found.maximum),
+            "Monotonic": found.monotonic or "no",
+            "Smoothness": _SMOOTHNESS[found.continuous_derivatives]
+            + breaks
+            + ", …" * (len(found.breaks) > 4),
+            "Finite": "yes" if found.finite else "no: it has a pole or a gap",
+            "Far left": _line(found.left_asymptote),
+            "Far right": _line(found.right_asymptote),
+            "At zero": f"value {_number(found.value_at_zero)}, slope {_number(found.slope_at_zero)}",
+            "Self-gated": "yes" if found.self_gated else "no",
+            "Nearest known": near.text if near and near.error < _NEAR else "none is near",
+        }
+        if cost := self.profile:
+            limit = cost["fp16_limit"]
+            reach = "it fails at zero" if limit is None else f"finite for |x| up to {limit:.5g}"
+            facts["fp16"] = f"{'safe' if cost['fp16_safe'] else 'unsafe'}: {reach}"
+            for way in ("forward", "backward"):
+                each = 1000 * cost[f"{way}_us"] / cost["elements"]
+                facts[way.title()] = f"{each:.2g} ns an element, {cost[f'{way}_ratio']:.1f}x ReLU"
+            facts["Memory"] = f"{cost['memory_ratio']:.1f}x ReLU"
+        return facts
+
+
+def _number(value: float | None) -> str:
+    return "undefined" if value is None else f"{value:.6g}"
+
+
+def _bound(bound: Extreme | None) -> str:
+    if bound is None:
+        return "none"
+    return f"{bound.value:.6g}" + ("" if bound.x is None else f" at x = {bound.x:.6g}")
+
+
+def _line(line: Asymptote | None) -> str:
+    return "no straight asymptote" if line is None else f"tends to {line}"
+
+
+def analysis_document(analyses: Sequence[Analysis]) -> Document:
+    series = list(series_of((one.name, one.formula) for one in analyses).values())
+    facts = [one.facts() for one in analyses]
+    cells = [(one.label, *own.values()) for one, own in zip(series, facts, strict=True)]
+    turned = list(zip(("", *facts[0]), *cells, strict=True))
+    caption = "Found numerically, at the parameters' starting values."
+    table = Table("properties", "Properties", caption, ("property", *turned[0][1:]), turned[1:])
+    drawn = series[:MOST_SERIES]
+    by_parameter: list[Chart] = [chart for one in drawn for chart in parameter_charts(one)]
+    sections = [
+        Section("Shape", [*(curve_chart(drawn, order) for order in range(3)), table]),
+        Section("Parameters", by_parameter),
+        Section("Output landscapes", [landscape_chart(one) for one in drawn]),
+    ]
+    return Document(
+        "Analysis",
+        "with no training",
+        ", ".join(one.name for one in analyses),
+        sections,
+        [f"Figures show the first {MOST_SERIES}."] * (len(series) > MOST_SERIES),
+        spotlight=spotlight("Formula", series[0]) if len(series) == 1 else None,
+    )

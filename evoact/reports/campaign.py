@@ -1,0 +1,107 @@
+"""The report on a run, in whatever state it is."""
+
+from collections import Counter
+
+from evoact.campaign.run import Run
+from evoact.campaign.wording import counted
+from evoact.formula.resemblance import resembles
+from evoact.reports import search, verdicts
+from evoact.reports.curves import curve_chart, spotlight
+from evoact.reports.document import Document, Section, Table
+from evoact.reports.graphs import origin_parts
+from evoact.reports.lessons import lessons_section
+from evoact.reports.marks import Series, series_of
+from evoact.reports.observations import observations_section
+from evoact.reports.panels import panel_parts
+from evoact.tasks.trial import sign
+
+_STATES = {
+    "running": "The run is still going. `evoact report` brings this page up to date.",
+    "interrupted": "The run was interrupted. The command that began it resumes it.",
+}
+
+
+def campaign_document(run: Run) -> Document:
+    verdict, cast, state = run.verdict, _cast(run), run.state
+    series = list(cast.values())
+    tuning, confirmation = (
+        run.history.under(f"{verdict.prefix}/{stage}") if verdict else []
+        for stage in ("tuning", "confirmation")
+    )
+    sizes = {formula: search.operations(formula) for formula in {t.formula for t in run.trials}}
+    sections = []
+    if verdict:
+        charts = verdicts.leads_chart(verdict, cast), verdicts.seeds_chart(verdict, cast)
+        sections.append(Section("Verdict", [*charts, verdicts.entrants_table(verdict, cast)]))
+    if run.transfer:
+        sections.append(Section("Transfer", panel_parts(run.transfer, cast)))
+    finalists = [
+        curve_chart(series),
+        curve_chart(series, 1),
+        verdicts.rates_chart(tuning, cast, run.metric, sign(run.direction)),
+        verdicts.learning_chart(confirmation, cast, run.metric),
+        _leaders_table(run, cast),
+    ]
+    sections += [
+        Section("Finalists" if verdict else "Leaders", finalists),
+        Section(
+            "Search",
+            [search.progress_chart(run), *search.front_parts(run, sizes), *origin_parts(run)],
+        ),
+        lessons_section(run),
+        observations_section(confirmation, cast),
+        Section("Trials", [search.failures_table(run), search.trials_table(run, sizes)]),
+    ]
+    won = bool(verdict and verdict.winner)
+    label = (
+        "The winner" if won else "The champion, not a winner" if verdict else "The leader so far"
+    )
+    rivals = [one for one in series if one.formula != run.champion and one.label == "ReLU"]
+    notes = [_STATES[state]] if state in _STATES else []
+    return Document(
+        title=run.folder.resolve().name,
+        about=_about(run),
+        statement=verdict.statement if verdict else run.evidence,
+        sections=sections,
+        notes=notes + (verdict.notes if verdict else []),
+        tone="won" if won else "plain",
+        spotlight=spotlight(label, series[0], rivals) if run.champion else None,
+    )
+
+
+def _about(run: Run) -> str:
+    statuses = Counter(trial.status for trial in run.trials).most_common()
+    ended = f" ({', '.join(f'{count:,} {status}' for status, count in statuses)})" * bool(statuses)
+    return (
+        f"{run.settings['strategy']} in {run.settings['grammar']['name']} on {run.task}, seed"
+        f" {run.settings['seed']}: {counted(len(run.trials), 'trial')}{ended}"
+    )
+
+
+def _cast(run: Run) -> dict[str, Series]:
+    """The champion, the other finalists or leaders, and the baselines, by their journal names."""
+    if run.verdict:
+        role, others = "Finalist", run.history.notes[f"{run.verdict.prefix}/finalists"]
+    else:
+        searched = {trial.formula for trial in run.trials}
+        role, others = "Leader", [s.formula for s in run.leaderboard if s.formula in searched][:3]
+    found = list(dict.fromkeys([run.champion, *others])) if run.champion else []
+    labels = [f"{role} {n + 1}" if n or not run.verdict else "Champion" for n in range(len(found))]
+    own = {text: Series(labels[n], text, n) for n, text in enumerate(found)}
+    baselines = [(entry["name"], entry["formula"]) for entry in run.history.header["baselines"]]
+    return series_of([*((text, text) for text in found), *baselines]) | own
+
+
+def _leaders_table(run: Run, cast: dict[str, Series]) -> Table:
+    labels = {one.formula: one.label for one in cast.values()}
+    cells = [
+        (place, one.name or labels.get(one.formula), one.formula, one.score, one.trainings, twin)
+        for place, one in enumerate(run.leaderboard, start=1)
+        if place <= 10 or one.name or one.formula in labels
+        for twin in [None if one.name else getattr(resembles(one.formula), "text", None)]
+    ]
+    columns = "place", "name", "formula", "mean", "seeds", "known as"
+    caption = (
+        f"Validation {run.metric} at the task's own rate. More seeds count in a mean's favour."
+    )
+    return Table("leaderboard", "Leaderboard", caption, columns, cells)

@@ -1,0 +1,88 @@
+"""The page of a comparison of strategies."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from evoact.campaign.comparison import Comparison
+from evoact.campaign.wording import counted, listing
+from evoact.reports.document import Chart, Document, Section, Table
+from evoact.reports.marks import INK, Series, clip, legend, log_x, rows_height, score_range, wrap
+from evoact.reports.verdicts import draw_intervals
+from evoact.tasks.trial import sign
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_LEVEL = 0.05
+
+
+def comparison_document(comparison: Comparison) -> Document:
+    c = comparison
+    caption = "Each strategy's pick, scored on unseen seeds: the mean and its 95% interval."
+    charts = [Chart("curves", "The pick as the search goes on", caption, partial(_curves, c), 3.4)]
+    if intervals := [
+        (wrap(f"{d.strategy} over {d.other}", 18), d.mean, d.low, d.high, d.p <= _LEVEL)
+        for d in c.differences
+    ]:
+        caption = "95% intervals over paired repeats. A filled dot passes Holm's correction."
+        draw = partial(draw_intervals, intervals=intervals, label=wrap(f"Lead in {c.metric}", 32))
+        height = max(rows_height(len(intervals)), 0.8 + 0.36 * len(intervals))
+        charts.append(Chart("leads", "Leads at the end", caption, draw, height))
+    ends = [
+        (one.strategy, float(np.mean(one.scores)), one.to_match_random, one.top_found)
+        for one in c.contenders
+    ]
+    end_columns = "strategy", "final score", "trainings to match random", "of the best 1% found"
+    gaps = [(d.strategy, d.other, d.mean, d.low, d.high, d.p) for d in c.differences]
+    gap_columns = "strategy", "against", "lead", "low", "high", "p-value"
+    picks = [
+        (one.strategy, repeat, pick, score)
+        for one in c.contenders
+        for repeat, (pick, score) in enumerate(zip(one.picks, one.scores, strict=True), start=1)
+    ]
+    tables = [
+        Table("strategies", "Strategies", "Means over the repeats.", end_columns, ends),
+        Table(
+            "differences", "Differences", "Two-sided, with Holm's correction.", gap_columns, gaps
+        ),
+        Table("picks", "Every pick", "", ("strategy", "repeat", "formula", "score"), picks),
+    ]
+    about = (
+        f"{c.grammar} with {c.units} units on {c.task}: {counted(c.repeats, 'repeat')}"
+        f" of {counted(c.budget, 'training')}"
+    )
+    return Document("Strategies", about, _statement(c), [Section("Results", [*charts, *tables])])
+
+
+def _statement(comparison: Comparison) -> str:
+    beaten: dict[str, list[str]] = {}
+    for d in comparison.differences:
+        if d.p <= _LEVEL:
+            better, worse = (d.strategy, d.other) if d.mean > 0 else (d.other, d.strategy)
+            beaten.setdefault(better, []).append(worse)
+    if not beaten:
+        return "No strategy was shown to end better than another."
+    wins = "; ".join(f"{better} beats {listing(worse)}" for better, worse in beaten.items())
+    return f"At the end of the budget, {wins}."
+
+
+def _curves(comparison: Comparison, axes: Axes) -> None:
+    means, ends = [], []
+    for place, contender in enumerate(comparison.contenders):
+        one = Series(clip(contender.strategy, 20), "", place)
+        points = np.array([(p.trainings, p.mean, p.low, p.high) for p in contender.curve], float)
+        x, mean, low, high = points.T
+        axes.fill_between(x, low, high, color=one.colour, alpha=0.13, linewidth=0)
+        axes.plot(x, mean, **one.line)
+        means += list(mean)
+        ends += [end for end in (low[-1], high[-1]) if np.isfinite(end)]
+    if max(c.curve[-1].trainings for c in comparison.contenders) > comparison.budget:
+        axes.axvline(comparison.budget, color=INK, linewidth=0.8, linestyle=":")
+    log_x(axes)
+    axes.set(xlabel="Trainings", ylabel=wrap(comparison.metric, 28))
+    axes.set_ylim(score_range(means, sign(comparison.direction), ends))
+    legend(axes)

@@ -1,0 +1,148 @@
+"""Charts of formulas themselves: values, derivatives, parameters and output landscapes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from evoact.formula import parse, values
+from evoact.formula.numeric import Array
+from evoact.reports.document import Chart, Spotlight
+from evoact.reports.marks import MOST_SERIES, MUTED, Series, legend
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_X = np.linspace(-4, 4, 641)
+_ORDERS = (
+    ("curves", "Values", "f(x)"),
+    ("slopes", "Slopes", "f'(x)"),
+    ("curvatures", "Second derivatives", "f''(x)"),
+)
+_LAYERS, _UNITS, _PIXELS = 6, 32, 128
+
+
+def curve_chart(series: Sequence[Series], order: int = 0, name: str = "") -> Chart | None:
+    if not series:
+        return None
+    usual, title, _ = _ORDERS[order]
+    trained = any(parse(one.formula).starts for one in series)
+    caption = "Parameters are at their starting values." if trained else ""
+    return Chart(name or usual, title, caption, partial(_curves, series[:MOST_SERIES], order))
+
+
+def _curves(series: Sequence[Series], order: int, axes: Axes) -> None:
+    curves = [values(parse(one.formula), _X, order=order) for one in series]
+    low, high = _limits(curves)
+    for zero in (axes.axhline, axes.axvline):
+        zero(0, color=MUTED, linewidth=0.6)
+    for one, y in zip(series, curves, strict=True):
+        axes.plot(_X, _broken(y, high - low), **one.line)
+    axes.set(xlabel="x", ylabel=_ORDERS[order][2], xlim=(_X[0], _X[-1]), ylim=(low, high))
+    if len(series) > 1:
+        legend(axes)
+
+
+def _limits(curves: Sequence[Array]) -> tuple[float, float]:
+    """A range that one steep curve, or one pole, cannot stretch until the others lie flat."""
+    reach = []
+    for curve in curves:
+        if len(finite := curve[np.abs(curve) < 1e30]):
+            reach.append(min(np.abs(finite).max(), 2 * np.quantile(np.abs(finite), 0.9) or np.inf))
+    sizes = sorted(size for size in reach if size > 1e-9) or [1.0]
+    most = 3 * sizes[(len(sizes) - 1) // 2]
+    shown = np.nan_to_num(np.clip(curves, -most, most))
+    margin = 0.06 * np.ptp(shown) or 1.0
+    return float(shown.min() - margin), float(shown.max() + margin)
+
+
+def _broken(y: Array, span: float) -> Array:
+    """The curve with a gap at each pole, where a line would join its two sides."""
+    y = np.clip(y, -1e3 * span, 1e3 * span)
+    y[1:][(np.abs(np.diff(y)) > 2 * span) & (y[1:] * y[:-1] < 0)] = np.nan
+    return y
+
+
+def spotlight(label: str, shown: Series, rivals: Sequence[Series] = ()) -> Spotlight:
+    formula = parse(shown.formula)
+    sized = ", channels=64" if formula.starts else ""
+    lines = [
+        "import evoact",
+        "",
+        f'formula = "{formula.text}"',
+        f"act = evoact.Activation(formula{sized})  # a module for a new model",
+        "evoact.replace(model, formula, example_input=batch)  # or swap it into yours",
+        'evoact.export(formula, "act.py")  # or a file that needs only torch',
+    ]
+    draw = partial(_curves, [shown, *rivals], 0)
+    return Spotlight(
+        label, formula.text, Chart("champion", "Its curve", "", draw, 2.7), "\n".join(lines)
+    )
+
+
+def parameter_charts(shown: Series) -> list[Chart]:
+    """Values and slopes as each of the first three parameters varies."""
+    formula = parse(shown.formula)
+    charts = []
+    for name, start in formula.starts[:3]:
+        # The Swish paper's values, where they surround the start.
+        others = (0.1, 10.0) if start == 1 else (start - 0.5, start + 0.5, start + 1)
+        series = [
+            Series(f"{name} = {value:g}", formula.of(formula.root, starts).text, place)
+            for place, value in enumerate((start, *others))
+            for starts in [formula.parameters | {name: value}]
+        ]
+        for order, (kind, title, _) in enumerate(_ORDERS[:2]):
+            title = f"{shown.label}: {title.lower()} by {name}"
+            draw = partial(_curves, series, order)
+            charts.append(Chart(f"{kind}-{shown.place + 1}-{name}", title, "", draw))
+    return charts
+
+
+def landscape_chart(shown: Series) -> Chart:
+    caption = (
+        f"A random {_LAYERS}-layer network on a plane of inputs. Weights are alike throughout."
+    )
+    draw = partial(_landscape, shown.formula)
+    return Chart(f"landscape-{shown.place + 1}", shown.label, caption, draw, 3.5)
+
+
+def landscape(formula: str) -> Array:
+    """The output over [-4, 4] squared, with He's initialisation and no normalisation."""
+    random = np.random.default_rng(0)
+    side = np.linspace(-4, 4, _PIXELS)
+    hidden = np.stack(np.meshgrid(side, side), axis=-1)
+    with np.errstate(all="ignore"):
+        for _ in range(_LAYERS - 1):
+            weights = random.normal(0, np.sqrt(2 / hidden.shape[-1]), (hidden.shape[-1], _UNITS))
+            hidden = values(parse(formula), hidden @ weights + random.normal(0, 0.5, _UNITS))
+        return hidden @ random.normal(0, np.sqrt(1 / _UNITS), _UNITS)
+
+
+def _landscape(formula: str, axes: Axes) -> None:
+    output = landscape(formula)
+    output[~(np.abs(output) < 1e38)] = np.nan
+    axes.set(xlabel="Input 1", ylabel="Input 2", xlim=(-4, 4), ylim=(-4, 4), aspect=1)
+    axes.grid(False)
+    if np.isnan(output).all():
+        axes.text(0, 0, "The output is not finite.", ha="center")
+        return
+    low, high = np.nanquantile(output, [0.01, 0.99])
+    drawn = axes.imshow(
+        output, extent=(-4, 4, -4, 4), origin="lower", vmin=low, vmax=high, interpolation="none"
+    )
+    if high > low:  # level lines show the creases that colour alone hides
+        levels = np.linspace(low, high, 16)
+        axes.contour(
+            output,
+            levels,
+            extent=(-4, 4, -4, 4),
+            colors="white",
+            linewidths=0.4,
+            linestyles="-",
+            alpha=0.6,
+        )
+    axes.figure.colorbar(drawn, label="Output")

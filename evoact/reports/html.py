@@ -1,0 +1,75 @@
+"""A document as one HTML file that loads nothing from elsewhere."""
+
+import base64
+import gzip
+import hashlib
+import math
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from evoact import __version__
+from evoact.exporters.files import STAMP
+from evoact.formula import parse
+from evoact.reports.document import Cell, Chart, Document, Table
+from evoact.reports.drawing import equation, image
+from evoact.reports.tables import CODE_COLUMNS, numeric_columns, shown, to_csv, to_tex
+
+_PAGE_ROWS = 25
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("evoact.reports"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.filters |= {"svg": _svg, "shown": shown, "data": _data, "numeric": numeric_columns}
+    return environment
+
+
+def to_html(document: Document) -> bytes:
+    environment = _environment()
+    script = environment.get_template("page.js").render()
+    typeset = document.spotlight and equation(parse(document.spotlight.formula))
+    page = environment.get_template("page.html").render(
+        document=document,
+        sections=[section for section in document.sections if section.charts or section.tables],
+        equation=typeset and _address(typeset),
+        script=script,
+        script_hash=_base64(hashlib.sha256(script.encode()).digest()),
+        code_columns=CODE_COLUMNS,
+        page_rows=_PAGE_ROWS,
+        stamp=STAMP,
+        version=__version__,
+    )
+    return page.encode(errors="replace")
+
+
+def _base64(data: bytes) -> str:
+    return base64.b64encode(data).decode()
+
+
+def _address(svg: bytes) -> str:
+    return f"data:image/svg+xml;base64,{_base64(svg)}"
+
+
+def _svg(chart: Chart) -> str:
+    return _address(image([chart], "svg", in_page=True))
+
+
+def _data(table: Table) -> dict[str, object]:
+    """What the page's script needs to sort, filter and save the table."""
+
+    def entry(cell: Cell) -> object:
+        if isinstance(cell, float):
+            return [shown(cell), float(f"{cell:.9g}")] if math.isfinite(cell) else None
+        return cell
+
+    files = {"csv": to_csv(table), "tex": to_tex(table)}
+    packed = {key: _base64(gzip.compress(data, 5, mtime=0)) for key, data in files.items()}
+    return {"rows": [list(map(entry, row)) for row in table.rows], **packed}

@@ -1,0 +1,150 @@
+"""What the search learned, as in the Swish paper: scores by units, by operator and by form."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from evoact.campaign.run import Run
+from evoact.campaign.wording import counted
+from evoact.formula.node import X
+from evoact.grammar import Genome, Grammar, as_genome
+from evoact.reports.document import Cell, Chart, Section, Table
+from evoact.reports.marks import BLUE, FAINT, MUTED, clip, rows, rows_height, score_range, wrap
+from evoact.tasks.trial import sign
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# The score of each formula in a group, or None if it was stopped or diverged.
+Groups = Mapping[str, list[float | None]]
+_MOST_ROWS = 32
+_READING = (
+    "Dots are medians and bars the middle half, of the formulas that trained to the end."
+    " The numbers say how many did, of how many tried."
+)
+
+
+def takes_x(grammar: Grammar, genome: Genome) -> bool:
+    """Whether the formula has the form b(x, g(x)): its last step takes x itself."""
+    if grammar.output and X in grammar.output.root.args:
+        return True
+    last = genome[-1]
+    sides = (last.input1, last.unary1), (last.input2, last.unary2)
+    return any(source == 0 and grammar.unary[unary].root is X for source, unary in sides)
+
+
+def groupings(run: Run) -> dict[str, Groups]:
+    """A formula counts once, by its first trial, so that retraining the leaders adds no weight."""
+    found: dict[str, dict[str, list[float | None]]] = defaultdict(lambda: defaultdict(list))
+    for trial in run.trials:
+        if trial.info.get("retrain") or trial.status == "failed":
+            continue
+        genome = as_genome(trial.info["genome"])
+        used = run.grammar.operators(genome)
+        labels = {
+            "units": [counted(len(genome), "unit")],
+            "form": ["b(x, g(x))" if takes_x(run.grammar, genome) else "Other forms"],
+            "unary": dict.fromkeys(used[0::3] + used[1::3]),
+            "binary": dict.fromkeys(used[2::3]),
+        }
+        for kind, names in labels.items():
+            for name in names:
+                found[kind][name].append(trial.score)
+    return dict(found)
+
+
+def lessons_section(run: Run) -> Section:
+    found, factor = groupings(run), sign(run.direction)
+    parts: list[Chart | Table | None] = []
+    if everything := [
+        s for group in found.get("units", {}).values() for s in group if s is not None
+    ]:
+
+        def ranked(groups: Groups) -> Groups:
+            def merit(name: str) -> float:
+                scores = _finished(groups[name])
+                return factor * float(np.median(scores)) if scores else -np.inf
+
+            commonest = sorted(groups, key=lambda name: -len(groups[name]))[:_MOST_ROWS]
+            return {name: groups[name] for name in sorted(commonest, key=merit, reverse=True)}
+
+        units = sorted(found["units"].items(), key=lambda group: int(group[0].split()[0]))
+        shapes = dict(units) | ranked(found["form"])
+        for name, title, groups in (
+            ("by-unary", "By unary operator", ranked(found["unary"])),
+            ("by-binary", "By binary operator", ranked(found["binary"])),
+            ("by-form", "By units and by form", shapes),
+        ):
+            draw = partial(_spreads, groups, everything, run.metric, factor)
+            parts.append(Chart(name, title, _READING, draw, rows_height(len(groups))))
+        parts.append(_table(found, factor))
+    return Section("What the search learned", [*parts, _screen_chart(run)])
+
+
+def _finished(group: list[float | None]) -> list[float]:
+    return [score for score in group if score is not None]
+
+
+def _spreads(groups: Groups, everything: list[float], metric: str, factor: int, axes: Axes) -> None:
+    quartiles = {
+        place: np.quantile(scores, [0.25, 0.5, 0.75])
+        for place, group in enumerate(groups.values())
+        if (scores := _finished(group))
+    }
+    places, (low, middle, high) = list(quartiles), np.reshape([*quartiles.values()], (-1, 3)).T
+    left, right = score_range(everything, factor, [np.median(middle)] if places else [])
+    axes.hlines(places, low, high, color=BLUE, alpha=0.35, linewidth=5)
+    for marker, chosen in (
+        ("o", abs(middle - middle.clip(left, right)) == 0),
+        ("<", middle < left),
+        (">", middle > right),
+    ):
+        shown = middle[chosen].clip(left, right), np.array(places)[chosen]
+        axes.plot(*shown, marker, color=BLUE, markersize=5, clip_on=False, in_layout=False)
+    for place, group in enumerate(groups.values()):
+        tally, beside = f"{len(_finished(group))}/{len(group)}", axes.get_yaxis_transform()
+        axes.text(1.04, place, tally, transform=beside, va="center", color=MUTED, size=8.5)
+    rows(
+        axes,
+        [
+            wrap(name.partition(";")[0], 20, 2)
+            if len(groups) < 14
+            else clip(name.partition(";")[0], 22)
+            for name in groups
+        ],
+    )
+    axes.locator_params(axis="x", nbins=4)
+    axes.set(xlim=(left, right), xlabel=wrap(f"Validation {metric}", 26))
+
+
+def _table(found: Mapping[str, Groups], factor: int) -> Table:
+    cells: list[tuple[Cell, ...]] = []
+    for kind, groups in found.items():
+        for name, group in sorted(groups.items(), key=lambda pair: -len(pair[1])):
+            scores = _finished(group)
+            best = factor * max(factor * score for score in scores) if scores else None
+            median = float(np.median(scores)) if scores else None
+            cells.append((kind, name, len(group), len(scores), median, best))
+    columns = "kind", "operator", "tried", "finished", "median", "best"
+    caption = "The strategy chose what to try, so these are associations and not causes."
+    return Table("groups", "Scores by group", caption, columns, cells)
+
+
+def _screen_chart(run: Run) -> Chart | None:
+    if not (reasons := run.refused):
+        return None
+
+    def draw(axes: Axes) -> None:
+        bars = axes.barh(range(len(reasons)), list(reasons.values()), 0.55, color=FAINT)
+        axes.bar_label(bars, fmt="{:,.0f}", padding=4)
+        rows(axes, [clip(reason, 22) for reason in reasons])
+        axes.locator_params(axis="x", integer=True, nbins=4)
+        axes.set(xlabel="Candidates", xlim=(0, 1.25 * max(reasons.values())))
+
+    caption = f"{counted(sum(reasons.values()), 'candidate')} cost no training."
+    return Chart("screened", "Screened out, and why", caption, draw, rows_height(len(reasons)))

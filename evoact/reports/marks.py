@@ -1,0 +1,127 @@
+"""Colours, labels and axis ranges that all charts share."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+INK, MUTED, RULE, FAINT = "#1f2328", "#59636e", "#e6e9ed", "#aab2bb"
+# Okabe and Ito's colours, which readers of every common colour blindness tell apart.
+ACCENT, BLUE = "#d55e00", "#0072b2"
+_COLOURS = (BLUE, "#009e73", "#cc79a7", "#000000", "#56b4e9", "#e69f00", "#8c8c8c")
+# Dashes and markers repeat what colour says, for print in grey.
+_DASHES = ("--", "-.", (0, (1, 1)), (0, (6, 2)), (0, (3, 1, 1, 1, 1, 1)), "-", (0, (2, 2)))
+_MARKERS = "s^vDPX<"
+MOST_SERIES = 1 + len(_COLOURS)
+_LONGEST_LABEL = 20
+
+
+@dataclass(frozen=True)
+class Series:
+    """A formula as all charts of a page draw it. The first `place` is the one to look at."""
+
+    label: str
+    formula: str
+    place: int
+
+    @property
+    def colour(self) -> str:
+        return _COLOURS[(self.place - 1) % len(_COLOURS)] if self.place else ACCENT
+
+    @property
+    def line(self) -> dict[str, Any]:
+        first = {"linewidth": 2.3, "zorder": 3}
+        own = {"linestyle": _DASHES[(self.place - 1) % len(_DASHES)]} if self.place else first
+        return {"label": self.label, "color": self.colour, **own}
+
+    @property
+    def marked(self) -> dict[str, Any]:
+        marker = _MARKERS[(self.place - 1) % len(_MARKERS)] if self.place else "o"
+        return self.line | {"marker": marker, "markersize": 4}
+
+
+def series_of(named: Iterable[tuple[str, str]]) -> dict[str, Series]:
+    """Series by name, from names and formulas. A long name gives way to a number."""
+    return {
+        name: Series(clip(name) if len(name) <= _LONGEST_LABEL else f"Formula {n + 1}", formula, n)
+        for n, (name, formula) in enumerate(named)
+    }
+
+
+def clip(text: str, longest: int = 44) -> str:
+    """One short line that an image file can hold."""
+    text = "".join(char if char.isprintable() else " " for char in text[: longest + 1])
+    return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+def wrap(text: str, width: int, lines: int = 2) -> str:
+    return textwrap.fill(clip(text, width * lines), width, max_lines=lines + 1, placeholder="…")
+
+
+def legend(axes: Axes) -> None:
+    """Below the chart, where it can cover no curve."""
+    handles, labels = axes.get_legend_handles_labels()
+    if labels:
+        longest = max(map(len, labels))
+        columns = 4 if longest <= 6 else 3 if longest <= 12 else 2
+        options = {"handlelength": 2.4, "columnspacing": 1.1, "handletextpad": 0.5}
+        axes.figure.legend(handles, labels, loc="outside lower center", ncols=columns, **options)
+
+
+def score_range(scores: ArrayLike, sign: int, keep: Sequence[float] = ()) -> tuple[float, float]:
+    """Limits that show the good scores and all of `keep`, and let hopeless ones fall outside."""
+    better = sign * np.asarray(scores, dtype=float)
+    best, middle = better.max(), np.median(better)
+    worst = max(better.min(), best - 3 * (best - middle)) if best > middle else better.min()
+    kept = [worst, best, *(sign * score for score in keep)]
+    margin = 0.06 * np.ptp(kept) or 0.01 * abs(best) or 1.0
+    low, high = sorted((sign * (min(kept) - margin), sign * (max(kept) + margin)))
+    return float(low), float(high)
+
+
+def dots(axes: Axes, x: ArrayLike, y: ArrayLike, limits: tuple[float, float], **style: Any) -> None:
+    """Points within the vertical `limits`, and a triangle at the edge for each one beyond."""
+    x, y = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
+    style = {"color": FAINT, "markersize": 3, "markeredgewidth": 0, "linestyle": ""} | style
+    style["rasterized"] = len(x) > 1500  # as shapes, they would make megabytes
+    inside = (limits[0] <= y) & (y <= limits[1])
+    axes.plot(x[inside], y[inside], marker="o", **style)
+    style |= {"label": None, "clip_on": False, "in_layout": False, "markersize": 4.5}
+    for edge, marker, beyond in ((limits[0], "v", y < limits[0]), (limits[1], "^", y > limits[1])):
+        if beyond.any():
+            axes.plot(x[beyond], np.full(beyond.sum(), edge), marker=marker, **style)
+    axes.set_ylim(limits)
+
+
+def rows(axes: Axes, labels: Sequence[str]) -> None:
+    """Make the vertical axis a list, read from the top."""
+    axes.set_yticks(range(len(labels)), labels, color=INK)
+    axes.set_ylim(len(labels) - 0.4, -0.6)
+    axes.tick_params(axis="y", length=0)
+    axes.grid(axis="y", visible=False)
+    axes.spines["left"].set_visible(False)
+    axes.locator_params(axis="x", nbins=5)
+
+
+def rows_height(count: int) -> float:
+    return max(1.5, 0.8 + 0.22 * count, min(3.1, 0.8 + 0.45 * count))
+
+
+def log_x(axes: Axes) -> None:
+    """A logarithmic horizontal axis with plain numbers, once its data is drawn."""
+    from matplotlib.ticker import LogLocator, NullLocator
+
+    axes.set_xscale("log")
+    low, high = axes.get_xlim()
+    steps = (1, 2, 5) if high / low < 100 else (1, 3) if high / low < 1000 else (1,)
+    axes.xaxis.set_major_locator(LogLocator(subs=steps))
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_locator(NullLocator())

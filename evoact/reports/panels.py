@@ -1,0 +1,147 @@
+"""Verdicts on several tasks or settings: evaluations, transfer tables and ablations."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from evoact.campaign.history import FILE, History, read_history
+from evoact.campaign.panel import Panel
+from evoact.campaign.verdict import Verdict
+from evoact.campaign.wording import counted
+from evoact.reports import verdicts
+from evoact.reports.curves import curve_chart, spotlight
+from evoact.reports.document import Chart, Document, Section, Table
+from evoact.reports.marks import INK, MOST_SERIES, Series, clip, legend, series_of, wrap
+from evoact.reports.observations import observations_section
+from evoact.reports.verdicts import Cast
+from evoact.tasks.trial import sign
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_TASK_CHARTS = 9
+
+
+def panel_document(panel: Panel) -> Document:
+    first = panel.verdicts[0]
+    single = len(panel.verdicts) == 1
+    leading = sorted(panel, key=lambda e: not (single and e.formula == first.champion))
+    cast = series_of({entrant.name: entrant.formula for entrant in leading}.items())
+    series = list(cast.values())
+    named = [(one.label, one.formula) for one in series]
+    formulas = [curve_chart(series), curve_chart(series, 1)]
+    about = f"{counted(len(cast), 'formula')} on {counted(first.seeds, 'seed')}"
+    if not single:
+        table = Table("formulas", "Formulas", "", ("name", "formula"), named)
+        sections = [
+            Section("Results", panel_parts(panel, cast)),
+            Section("Formulas", [*formulas, table]),
+        ]
+        about += f", in {len(panel.verdicts)} settings"
+        return Document("Evaluation", about, _summary(panel), sections)
+
+    journal = Path(panel.folder, FILE) if panel.folder else None
+    history = read_history(journal)[0] if journal and journal.is_file() else History()
+    tuning, confirmation = (
+        history.under(f"{first.prefix}/{s}") for s in ("tuning", "confirmation")
+    )
+    results = [verdicts.leads_chart(first, cast), verdicts.seeds_chart(first, cast)]
+    trainings = [
+        verdicts.rates_chart(tuning, cast, first.metric, sign(first.direction)),
+        verdicts.learning_chart(confirmation, cast, first.metric),
+    ]
+    sections = [
+        Section("Results", [*results, verdicts.entrants_table(first, cast)]),
+        Section("Formulas", [*formulas, *trainings]),
+        observations_section(confirmation, cast),
+    ]
+    return Document(
+        "Evaluation",
+        f"{about} of {first.task}",
+        first.statement,
+        sections,
+        first.notes,
+        tone="won" if first.winner else "plain",
+        spotlight=spotlight("The winner", series[0]) if first.winner else None,
+    )
+
+
+def _summary(panel: Panel) -> str:
+    total = len(panel.verdicts)
+    if not any(verdict.rows for verdict in panel.verdicts):
+        return f"Scores in {total} settings. No formula was tested against another."
+    names = {entrant.formula: entrant.name for entrant in panel}
+    wins: dict[str, int] = defaultdict(int)
+    for verdict in panel.verdicts:
+        if verdict.winner:
+            wins[names[verdict.winner]] += 1
+    if not wins:
+        return f"No winner: no formula was shown to beat its rivals in any of the {total} settings."
+    winners = ", ".join(f"{name} wins in {count}" for name, count in wins.items())
+    rest = total - sum(wins.values())
+    return f"Of {total} settings, {winners}" + (f", and {rest} had no winner." if rest else ".")
+
+
+def panel_parts(panel: Panel, known: Cast) -> list[Chart | Table | None]:
+    """The charts, the paper's table of medians, its tally, and each task's verdict."""
+    cast = dict(known)
+    for entrant in panel:  # a champion from before the search was extended
+        if entrant.name not in cast:
+            cast[entrant.name] = Series(f"Formula {len(cast) + 1}", entrant.formula, len(cast))
+    sweeps: dict[tuple[str, str], dict[str, Verdict]] = defaultdict(dict)
+    others = []
+    for verdict in panel.verdicts:
+        if varied := re.fullmatch(r"(.*), ([\w-]+)=(.*)", verdict.task):
+            sweeps[varied[1], varied[2]][varied[3]] = verdict
+        else:
+            others.append(verdict)
+    charts: list[Chart | None] = []
+    for number, ((task, setting), sweep) in enumerate(sweeps.items(), start=1):
+        caption = f"On {task}. The mean over seeds, with a bar of one standard deviation each way."
+        draw = partial(_sweep, setting, sweep, cast)
+        charts.append(Chart(f"ablation-{number}", f"By {setting}", caption, draw))
+    for number, verdict in enumerate(others[:_MOST_TASK_CHARTS], start=1):
+        charts.append(verdicts.leads_chart(verdict, cast, f"leads-{number}", verdict.task))
+
+    medians = {(entrant.name, entrant.task): entrant.median for entrant in panel}
+    tasks = [verdict.task for verdict in panel.verdicts]
+    cells = [
+        (cast[name].label, cast[name].formula, *(medians.get((name, task)) for task in tasks))
+        for name in dict.fromkeys(entrant.name for entrant in panel)
+    ]
+    metrics = "; ".join(dict.fromkeys(verdict.metric for verdict in panel.verdicts))
+    tallies = [
+        (cast[t.name].label, cast[t.baseline].label, t.wins, t.ties, t.losses, t.p)
+        for t in panel.tallies
+    ]
+    tally_columns = "name", "against", "wins", "ties", "losses", "p-value"
+    tally_caption = "Medians, task by task, with a one-sided sign test."
+    said = [(verdict.task, str(verdict)) for verdict in panel.verdicts]
+    return [
+        *charts,
+        Table("medians", "Medians", f"In {metrics}.", ("name", "formula", *tasks), cells),
+        Table("tallies", "Wins, ties and losses", tally_caption, tally_columns, tallies),
+        Table("verdicts", "Verdicts", "", ("task", "verdict"), said),
+    ]
+
+
+def _sweep(setting: str, sweep: dict[str, Verdict], cast: Cast, axes: Axes) -> None:
+    first = next(iter(sweep.values()))
+    names = [entrant.name for entrant in first.entrants][:MOST_SERIES]
+    for place, name in enumerate(names):
+        own = [next(e for e in v.entrants if e.name == name) for v in sweep.values()]
+        means, spreads = np.array([(e.mean, e.sd or 0) for e in own], dtype=float).T
+        x = np.arange(len(own)) + 0.05 * (place - (len(names) - 1) / 2)
+        axes.plot(x, means, **cast[name].marked)
+        axes.vlines(x, means - spreads, means + spreads, color=cast[name].colour, linewidth=0.9)
+    axes.set_xticks(
+        range(len(sweep)), [clip(v, max(5, 44 // len(sweep))) for v in sweep], color=INK
+    )
+    axes.set(xlabel=clip(setting), ylabel=wrap(first.metric, 28))
+    legend(axes)

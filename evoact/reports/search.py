@@ -1,0 +1,119 @@
+"""How the search went: its progress, its front of score against size, and its trials."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from evoact.campaign.run import Run
+from evoact.campaign.search import cost
+from evoact.formula import parse
+from evoact.formula.node import walk
+from evoact.reports.document import Chart, Table
+from evoact.reports.marks import ACCENT, BLUE, INK, clip, dots, legend, score_range, wrap
+from evoact.tasks.trial import sign
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_LONGEST_MESSAGE, _MOST_MESSAGES = 2000, 20
+
+
+def operations(formula: str) -> int:
+    """Each distinct operation counts once, as it is computed once."""
+    return sum(bool(node.args) for node in walk(parse(formula).root))
+
+
+def _frame(run: Run, axes: Axes, scores: np.ndarray) -> tuple[float, float]:
+    """Draw the best reference's level, and return the range of scores to show."""
+    references = [standing for standing in run.leaderboard if standing.name][:1]
+    for best in references:
+        axes.axhline(
+            best.score, color=INK, linestyle="--", linewidth=1, label=clip(best.name or "", 12)
+        )
+    axes.set_ylabel(wrap(f"Validation {run.metric}", 28))
+    axes.locator_params(axis="x", integer=True, nbins=6)
+    return score_range(scores, sign(run.direction), [best.score for best in references])
+
+
+def progress_chart(run: Run) -> Chart | None:
+    spent = np.cumsum([cost(trial.outcome) for trial in run.trials if trial.outcome])
+    scored = [(at, t.score) for at, t in zip(spent, run.trials, strict=True) if t.score is not None]
+    if not scored:
+        return None
+
+    def draw(axes: Axes) -> None:
+        at, scores = np.array(scored).T
+        best = sign(run.direction) * np.maximum.accumulate(sign(run.direction) * scores)
+        dots(axes, at, scores, _frame(run, axes, scores), label="A trial")
+        axes.step(
+            [*at, spent[-1]], [*best, best[-1]], where="post", color=BLUE, label="Best so far"
+        )
+        axes.set_xlabel("Full trainings spent")
+        legend(axes)
+
+    caption = "Single scores, so the best owes something to luck. Triangles lie off scale."
+    return Chart("progress", "Progress", caption, draw)
+
+
+def front(run: Run, sizes: dict[str, int]) -> list[tuple[int, float, str, int]]:
+    """Each formula that no other of its size or smaller outscores, from the smallest up."""
+    factor, kept = sign(run.direction), list[tuple[int, float, str, int]]()
+    found = [standing for standing in run.leaderboard if standing.formula in sizes]
+    for one in sorted(found, key=lambda one: (sizes[one.formula], -factor * one.score)):
+        if not one.diverged and (not kept or factor * one.score > factor * kept[-1][1]):
+            kept.append((sizes[one.formula], one.score, one.formula, one.trainings))
+    return kept
+
+
+def front_parts(run: Run, sizes: dict[str, int]) -> list[Chart | Table]:
+    means = {one.formula: one.score for one in run.leaderboard if one.formula in sizes}
+    if not (best := front(run, sizes)):
+        return []
+
+    def draw(axes: Axes) -> None:
+        scores = np.array(list(means.values()))
+        beside = 0.5 * (np.arange(len(means)) * 0.618 % 1 - 0.5)
+        limits = _frame(run, axes, scores)
+        dots(axes, [sizes[formula] for formula in means] + beside, scores, limits)
+        steps = np.array([point[:2] for point in best]).T
+        axes.step(*steps, where="post", color=BLUE, marker="o", markersize=4, label="Front")
+        if run.champion in means:
+            star = {"marker": "*", "markersize": 12, "linestyle": "", "label": "Champion"}
+            axes.plot(sizes[run.champion], means[run.champion], color=ACCENT, **star)
+        axes.set_xlabel("Operations")
+        legend(axes)
+
+    caption = "Each formula's mean. On the front, nothing as small scores better."
+    cells = [(formula, size, score, seeds) for size, score, formula, seeds in best]
+    return [
+        Chart("front", "Score against size", caption, draw),
+        Table(
+            "front-formulas", "On the front", "", ("formula", "operations", "mean", "seeds"), cells
+        ),
+    ]
+
+
+def trials_table(run: Run, sizes: dict[str, int]) -> Table:
+    factor = sign(run.direction)
+    ranked = sorted(run.trials, key=lambda t: np.inf if t.score is None else -factor * t.score)
+    cells = [
+        (t.number, t.formula, t.status, t.score, sizes[t.formula], t.seed, t.seconds)
+        for t in ranked
+    ]
+    columns = "trial", "formula", "status", "score", "operations", "seed", "seconds"
+    caption = f"Validation {run.metric}, best first. Click a heading to sort."
+    return Table("trials", "Every trial of the search", caption, columns, cells)
+
+
+def failures_table(run: Run) -> Table:
+    failed = [t for t in run.history.trainings.values() if t.outcome and t.status == "failed"]
+    # The end of a traceback names the error.
+    messages = [t.outcome.message.strip()[-_LONGEST_MESSAGE:] for t in failed if t.outcome]
+    first = dict(zip(messages[::-1], (t.id for t in failed[::-1]), strict=True))
+    common = Counter(messages).most_common(_MOST_MESSAGES)
+    cells = [(count, first[message], message) for message, count in common]
+    caption = f"The commonest messages of {len(failed):,} failed trainings."
+    return Table("failures", "Failures", caption, ("count", "first in", "message"), cells)
