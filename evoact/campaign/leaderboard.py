@@ -19,7 +19,7 @@ class Standing:
 
 
 def rank(trainings: Iterable[Training], sign: int) -> list[Standing]:
-    """The best first. A mean counts for its value less one standard error of seed noise.
+    """The best first. A mean counts for its value less two standard errors of seed noise.
 
     Stopped and failed trials are no evidence, and a formula that ever diverged ranks below
     all that never did.
@@ -41,5 +41,5 @@ def rank(trainings: Iterable[Training], sign: int) -> list[Standing]:
     squares = sum((score - s.score) ** 2 for s in standings for score in scores[s.formula])
     noise = math.sqrt(squares / max(1, sum(s.trainings - 1 for s in standings)))
     return sorted(
-        standings, key=lambda s: (s.diverged > 0, noise / math.sqrt(s.trainings) - sign * s.score)
+        standings, key=lambda s: (s.diverged > 0, 2 * noise / math.sqrt(s.trainings) - sign * s.score)
     )

@@ -25,6 +25,10 @@ class Individual:
     trials: tuple[int, ...] = field(compare=False)
     fitness: Fitness = field(default_factory=Fitness, compare=False)
 
+    def __len__(self) -> int:
+        """The size that DEAP's parsimony tournaments compare."""
+        return len(self.genome)
+
 
 def make_toolbox(grammar: Grammar) -> base.Toolbox:
     """`clone`, `mate` and `mutate`. Like DEAP's own operators, they draw from `random`."""

@@ -1,30 +1,145 @@
-"""The default strategy."""
+"""The default strategy: breed many offspring, and train the one that a model expects most from."""
 
-from collections.abc import Iterator
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+from typing import Annotated, Literal
 
-from deap import algorithms, tools
+import numpy as np
+from deap import algorithms
+from pydantic import Field
 
-from evoact.grammar import Grammar
-from evoact.strategies.breeding import Fitness, Individual, drawing_from, make_toolbox
+from evoact.formula import Formula
+from evoact.formula.numeric import Array
+from evoact.grammar import Genome, Grammar
+from evoact.strategies.breeding import Individual, drawing_from, make_toolbox
+from evoact.strategies.candidates import Candidates, reservoir
+from evoact.strategies.model import Posterior, ScoreModel, promise
+from evoact.strategies.population import Elite, Fronts, Population
+from evoact.strategies.shape import shapes
 from evoact.strategies.strategy import Proposal, Result, Strategy, Turn
+from evoact.strategies.threads import one_thread
+
+_PARENTS, _CROSSOVER = 12, 0.3
+_IMMIGRANTS, _UNGUIDED_IMMIGRANTS = 160, 0.15
+# What one more unit must be expected to gain, in standard deviations of the scores.
+_PARSIMONY = 0.05
+_LEAST_TO_RETRAIN = 30
 
 
 class Evolution(Strategy):
-    def __init__(self, grammar: Grammar, seed: int = 0, population: int = 20) -> None:
-        super().__init__(grammar, seed)
-        self.toolbox = make_toolbox(grammar)
-        self.hall = tools.HallOfFame(population)
+    """Steady-state evolution on DEAP.
 
-    def ask(self, turn: Turn) -> Iterator[Proposal]:
-        while len(self.hall) < self.hall.maxsize:
-            yield Proposal(self.grammar.sample(turn.rng))
-        while True:
-            with drawing_from(turn.rng):
-                parents = tools.selTournament(self.hall, 8, tournsize=3)
-                brood = algorithms.varOr(parents, self.toolbox, 8, cxpb=0.3, mutpb=0.7)
-            yield from (Proposal(child.genome, child.trials) for child in brood)
+    With `model`, each turn breeds `offspring` genomes, adds immigrants from the grammar, and
+    ranks them all by a model of score over shape. The last share `retrain` of the budget goes
+    to more seeds for the leaders. `objectives="cost"` seeks the front of score against cost.
+    """
+
+    def __init__(
+        self,
+        grammar: Grammar,
+        seed: int = 0,
+        model: bool = True,
+        objectives: Literal["score", "cost"] = "score",
+        population: Annotated[int, Field(ge=2, le=1000)] = 20,
+        offspring: Annotated[int, Field(ge=1, le=10_000)] = 64,
+        retrain: Annotated[float, Field(ge=0, lt=1)] = 0.1,
+    ) -> None:
+        super().__init__(grammar, seed)
+        self._size, self._offspring, self._retrain = population, offspring, retrain
+        self._model = ScoreModel(grammar) if model else None
+        self._population: Population = (Fronts if objectives == "cost" else Elite)(population)
+        self._toolbox = make_toolbox(grammar)
+        self._trainings: Counter[Formula] = Counter()
+        self._scores: dict[Formula, list[float]] = {}
+        self._stopped = 0
+
+    def started(self, number: int, proposal: Proposal, formula: Formula) -> None:
+        self._trainings[formula] += 1
+        if self._model:
+            self._model.started(number, proposal.genome, formula)
 
     def tell(self, result: Result) -> None:
-        if result.score is not None:
-            fitness = Fitness((result.score, result.formula.root.size))
-            self.hall.update([Individual(result.proposal.genome, (result.number,), fitness)])
+        if self._model:
+            self._model.tell(result)
+        self._stopped += result.status == "stopped"
+        if result.formula in self._scores:
+            if result.status != "failed":
+                score = -math.inf if result.score is None else result.score
+                self._scores[result.formula].append(score)
+        elif result.score is not None:
+            self._scores[result.formula] = [result.score]
+            fitness = self._population.fitness(result.score, result.formula)
+            self._population.add(Individual(result.proposal.genome, (result.number,), fitness))
+
+    def ask(self, turn: Turn) -> Iterator[Proposal]:
+        left = turn.remaining / (turn.remaining + turn.number - self._stopped)
+        with one_thread():
+            posterior = self._model.posterior() if self._model else None
+        if left <= self._retrain and len(self._scores) >= _LEAST_TO_RETRAIN:
+            yield from self._retrainings(posterior)
+        if self._model:
+            with one_thread():
+                ranked = self._ranked(turn, self._model, posterior, left - self._retrain / 2)
+            yield from ranked
+        yield from self._unguided(turn)
+
+    def _brood(self, turn: Turn, count: int) -> list[Individual]:
+        if len(self._population.members) < 2:
+            return []
+        with drawing_from(turn.rng):
+            parents = self._population.parents(_PARENTS)
+            return list(algorithms.varOr(parents, self._toolbox, count, _CROSSOVER, 1 - _CROSSOVER))
+
+    def _unguided(self, turn: Turn) -> Iterator[Proposal]:
+        while True:
+            if turn.number >= self._size and turn.rng.random() > _UNGUIDED_IMMIGRANTS:
+                yield from (Proposal(c.genome, c.trials) for c in self._brood(turn, 4))
+            if turn.number < self._size or turn.rng.random() < _UNGUIDED_IMMIGRANTS:
+                yield Proposal(self.grammar.sample(turn.rng))
+
+    def _ranked(
+        self, turn: Turn, model: ScoreModel, posterior: Posterior | None, left: float
+    ) -> Iterator[Proposal]:
+        parents = {child.genome: child.trials for child in self._brood(turn, self._offspring)}
+        bred = Candidates.of(self.grammar, sorted(parents, key=len))
+        groups = (
+            bred.some(range(len(bred.genomes)), model.keys),
+            reservoir(self.grammar, self.seed, turn.number).draw(_IMMIGRANTS, turn.rng, model.keys),
+        )
+        genomes = [genome for group in groups for genome in group.genomes]
+        merit = np.concatenate([promise(posterior, group.shapes, left) for group in groups])
+        merit -= _PARSIMONY * np.array([len(genome) for genome in genomes])
+        if posterior and isinstance(self._population, Fronts):
+            merit -= self._front_at_cost(posterior, genomes)
+        order = np.argsort(-merit, kind="stable").tolist()
+        return (Proposal(genomes[place], parents.get(genomes[place], ())) for place in order)
+
+    def _front_at_cost(self, posterior: Posterior, genomes: Sequence[Genome]) -> Array:
+        """For each genome, the best predicted score of a member that costs no more."""
+        unary = [operator.cost for operator in self.grammar.unary]
+        binary = [operator.cost for operator in self.grammar.binary]
+        members = [member.genome for member in self._population.members]
+        found = shapes(self.grammar, members)
+        everyone = [*genomes, *(members[place] for place in found.places)]
+        costs = np.array(
+            [sum(unary[u.unary1] + unary[u.unary2] + binary[u.binary] for u in g) for g in everyone]
+        )
+        as_cheap = costs[len(genomes) :] <= costs[: len(genomes), None]
+        return np.asarray(np.where(as_cheap, posterior.predict(found)[0], 0).max(axis=1, initial=0))
+
+    def _retrainings(self, posterior: Posterior | None) -> Iterator[Proposal]:
+        """The leaders, so that the k-th gets trainings in proportion to 1 / (k + 4)."""
+        leaders = {self.grammar.decode(one.genome): one for one in self._population.leaders()}
+        formulas = [f for f in leaders if fmean(self._scores[f]) > -math.inf]
+        merit = np.argsort(np.argsort([fmean(self._scores[f]) for f in formulas])).astype(float)
+        if posterior:
+            # The model also knows how a leader's neighbours did, which tells luck from merit.
+            with one_thread():
+                found = shapes(self.grammar, [leaders[formula].genome for formula in formulas])
+                merit[found.places] += 2 * np.argsort(np.argsort(posterior.predict(found)[0]))
+        ordered = [formulas[place] for place in np.argsort(-merit, kind="stable")]
+        load = {f: self._trainings[f] * (place + 4) for place, f in enumerate(ordered)}
+        for formula in sorted(ordered, key=load.__getitem__):
+            yield Proposal(leaders[formula].genome, leaders[formula].trials, retrain=True)

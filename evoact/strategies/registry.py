@@ -21,6 +21,7 @@ STRATEGIES = {
     "evolution": "evoact.strategies.evolution:Evolution",
     "regularized": "evoact.strategies.regularized:Regularized",
     "ppo": "evoact.strategies.ppo:PPO",
+    "surrogate": "evoact.strategies.surrogate:Surrogate",
     "exhaustive": "evoact.strategies.exhaustive:Exhaustive",
     "random": "evoact.strategies.random_search:RandomSearch",
 }

@@ -1,0 +1,122 @@
+"""A model of score over shape: a Gaussian process with a Matérn kernel."""
+
+import math
+from collections import Counter
+
+import numpy as np
+from scipy.linalg import cholesky, solve_triangular
+from scipy.special import ndtri
+
+from evoact.formula import Formula
+from evoact.formula.numeric import Array
+from evoact.grammar import Genome, Grammar
+from evoact.strategies.shape import Shapes, shapes
+from evoact.strategies.strategy import Result
+
+# Fitting is cubic in the trainings, so a long search keeps its best and a spread of the rest.
+_MOST_TRAININGS, _MOST_PENDING = 160, 40
+# Variances, where that of shape is 1: of one training, and of what a seed adds to all functions.
+_NOISE, _SEED = 0.13, 0.3
+_WILDNESS = 0.75
+_CURIOSITY = 6.0
+_LEAST_RESULTS = 4
+
+
+class Posterior:
+    """Predictions, in standard deviations of the scores so far.
+
+    Rows past the last of `targets` are still training. They add no evidence, but they lower the
+    uncertainty around them, so that the trials in flight differ from each other.
+    """
+
+    def __init__(self, points: Array, seeds: Array, targets: Array) -> None:
+        self._points, self._first = points, _SEED * (seeds == 0)[:, None]
+        covariance = _matern(points, points) + _SEED * (seeds[:, None] == seeds)
+        covariance.flat[:: len(points) + 1] += _NOISE
+        self._factor = cholesky(covariance, lower=True, check_finite=False)
+        self._whitened = self._solve(np.pad(targets, (0, len(points) - len(targets))))
+        self._whitened[len(targets) :] = 0
+
+    def predict(self, candidates: Shapes) -> tuple[Array, Array]:
+        """Means and standard deviations, on the seed that first trainings get."""
+        shared = self._solve(_matern(self._points, candidates.points) + self._first)
+        variance = np.maximum(1 + _SEED - np.einsum("ij,ij->j", shared, shared), 0)
+        return self._whitened @ shared - _WILDNESS * candidates.wildness, np.sqrt(variance)
+
+    def _solve(self, right: Array) -> Array:
+        return np.asarray(solve_triangular(self._factor, right, lower=True, check_finite=False))
+
+
+class ScoreModel:
+    """Hears what a strategy hears. `keys` are those of the functions that have started."""
+
+    def __init__(self, grammar: Grammar) -> None:
+        self.keys: set[int] = set()
+        self._grammar = grammar
+        self._trainings: Counter[Formula] = Counter()
+        self._pending: dict[int, Array] = {}
+        # For each finished training: its score, then its seed's index, wildness and point.
+        self._rows = np.empty((0, 0))
+        self._count = 0
+
+    def started(self, number: int, genome: Genome, formula: Formula) -> None:
+        shape = shapes(self._grammar, [genome])
+        if len(shape.keys):
+            self.keys.add(int(shape.keys[0]))
+            seed = self._trainings[formula]
+            self._pending[number] = np.concatenate([[0, seed], shape.wildness, shape.points[0]])
+        self._trainings[formula] += 1
+
+    def tell(self, result: Result) -> None:
+        row = self._pending.pop(result.number, None)
+        if row is None or result.status == "failed":
+            return
+        if self._count == len(self._rows):
+            self._rows = np.resize(self._rows, (2 * self._count + 64, len(row)))
+        row[0] = -math.inf if result.score is None else result.score
+        self._rows[self._count] = row
+        self._count += 1
+
+    def posterior(self) -> Posterior | None:
+        """None until there are a few results."""
+        if self._count < _LEAST_RESULTS:
+            return None
+        done = self._rows[: self._count]
+        if len(done) > _MOST_TRAININGS:
+            order, half = np.argsort(done[:, 0], kind="stable"), _MOST_TRAININGS // 2
+            spread = np.linspace(0, len(done) - half - 1, half).astype(int)
+            done = done[np.concatenate([order[spread], order[-half:]])]
+        rows = np.vstack([done, *list(self._pending.values())[-_MOST_PENDING:]])
+        return Posterior(rows[:, 3:], rows[:, 1], _targets(done[:, 0]) + _WILDNESS * done[:, 2])
+
+
+def promise(posterior: Posterior | None, candidates: Shapes, left: float) -> Array:
+    """An upper bound on each score, which narrows as the share `left` of the search runs out."""
+    if posterior is None:
+        return -np.floor(2 * candidates.wildness)
+    mean, deviation = posterior.predict(candidates)
+    return mean + _CURIOSITY * max(0.0, left) ** 1.2 * deviation
+
+
+def _matern(a: Array, b: Array) -> Array:
+    squares = np.einsum("ij,ij->i", a, a)[:, None] + np.einsum("ij,ij->i", b, b) - 2 * (a @ b.T)
+    distance = np.sqrt(3 * np.maximum(squares, 0))
+    return np.asarray((1 + distance) * np.exp(-distance))
+
+
+def _targets(scores: Array) -> Array:
+    """Scores on a scale that is free of the task's units, and that stretches the best apart.
+
+    Ranks cope with scores that saturate. The exponential keeps the size of a real lead.
+    """
+    ordered = np.sort(scores)
+    ranks = np.searchsorted(ordered, scores) + np.searchsorted(ordered, scores, "right") + 1
+    targets = _standard(ndtri(ranks / (2 * len(scores) + 2)))
+    finite = ordered[np.isfinite(ordered)]
+    if len(finite) and (reach := finite[-1] - finite[len(finite) // 4]) > 0:
+        targets += _standard(np.exp((scores - finite[-1]) / reach))
+    return _standard(targets)
+
+
+def _standard(values: Array) -> Array:
+    return np.asarray((values - values.mean()) / (values.std() + 1e-12))
