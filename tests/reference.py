@@ -62,6 +62,7 @@ class _Pass:
         self._leaves, self._nudge, self._ulp = leaves, nudge, ulp
         self.in_range = np.ones(leaves["x"].shape, bool)
         self.results = defaultdict(lambda: np.zeros(leaves["x"].shape))
+        self.sizes = defaultdict(float)  # of the shares of a gradient, which may cancel
         with np.errstate(all="ignore"):
             value, backward = self._visit(ast.parse(text, mode="eval").body)
             self.results["value"] += value
@@ -80,7 +81,8 @@ class _Pass:
             case ast.Name(name) if name in self._leaves:
 
                 def accumulate(g):
-                    self.results[name] = self._rounded(self.results[name] + g)
+                    self.results[name] += g
+                    self.sizes[name] += abs(g)
 
                 return self._leaves[name], accumulate
             case ast.Name(name):
@@ -153,8 +155,9 @@ def reference(text, x, parameters, ulp=2**-23):
         truth = exact.results[name]
         with np.errstate(all="ignore"):
             spread = np.max([abs(one.results[name] - truth) for one in nudged], axis=0)
+            error = 6 * spread + ulp * (16 * abs(truth) + 4 * exact.sizes[name])
             judged &= spread < 0.02 * (1 + abs(truth))
-            results[name] = truth, np.where(judged, 6 * spread + 16 * ulp * abs(truth), np.inf)
+            results[name] = truth, np.where(judged, error, np.inf)
     return results
 
 

@@ -87,7 +87,8 @@ def _pow() -> str:
     def fraction(value: str) -> str:  # adding 1.5 * 2**23 rounds a float32 to a whole number
         return f"abs({value} - ({value} + 12582912 - 12582912))"
 
-    negative = f"where({fraction('b')} > 0, sqrt(a), where({fraction('0.5 * b')} > 0, -1, 1))"
+    root = f"where(abs(a) > {float(np.finfo(np.float32).max)}, 1, sqrt(a))"  # NaN, but for -inf
+    negative = f"where({fraction('b')} > 0, {root}, where({fraction('0.5 * b')} > 0, -1, 1))"
     return f"abs(a)**b * where(0 > a, {negative}, 1)"
 
 

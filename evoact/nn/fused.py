@@ -95,7 +95,7 @@ def apply_normed(
 
 
 def norm_operands(layer: Any, training: bool) -> tuple[Norm, Running]:
-    """A BatchNorm layer as the kernels take it. In training, the statistics are yet to be filled."""
+    """A BatchNorm layer as the kernels take it. In training, `measure` fills the statistics."""
     running = Running(layer.running_mean, layer.running_var, layer.momentum)
     mean, variance = map(torch.empty_like, running[:2]) if training else running[:2]
     return Norm(layer.weight, layer.bias, mean, variance, layer.eps), running

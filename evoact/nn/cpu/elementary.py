@@ -59,7 +59,7 @@ def _split(x: Value) -> tuple[Value, Value]:
     m = (bits - whole.op("shl", 23)).cast("bitcast", "float")
     k = whole.unless(tiny, whole - 23).cast("sitofp", "float")
     k = k.unless(x.op("fcmp ueq", math.inf, "i1"), x)
-    return m, k.unless(x.op("fcmp oeq", 0, "i1"), -math.inf).unless(x < 0, math.nan)
+    return m, k.unless(x.equals(0), -math.inf).unless(x < 0, math.nan)
 
 
 def log(x: Value) -> Value:
@@ -77,7 +77,7 @@ def power(base: Value, exponent: Value) -> Value:
     shifted = t + _ROUNDER
     scale = (shifted.cast("bitcast", "i64") + 1023).op("shl", 52).cast("bitcast", "double")
     result = (_polynomial("exp2", t - (shifted - _ROUNDER)) * scale).cast("fptrunc", "float")
-    return result.unless(exponent.op("fcmp oeq", 0, "i1"), 1)
+    return result.unless(exponent.equals(0), 1).unless(base.equals(1), 1)
 
 
 def sin(x: Value, quarter_turns: int = 0) -> Value:

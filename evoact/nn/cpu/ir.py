@@ -59,6 +59,9 @@ class Value:
     def __lt__(self, other: Operand) -> Value:
         return self._either("fcmp olt", "icmp slt", other, "i1")
 
+    def equals(self, other: Operand) -> Value:
+        return self.op("fcmp oeq", other, "i1")
+
     def unless(self, condition: Value, other: Operand) -> Value:
         """`other` where the condition holds, and this value elsewhere."""
         text = f"select {condition}, {self.like(other)}, {self}"

@@ -42,15 +42,19 @@ def supported() -> bool:
     )
 
 
-def _new_machine(target: Target) -> llvm.TargetMachine:
+@cache
+def _architecture(triple: str) -> llvm.Target:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
-    return llvm.Target.from_triple(target.triple).create_target_machine(
+    return llvm.Target.from_triple(triple)
+
+
+@cache
+def _machine(target: Target) -> llvm.TargetMachine:
+    # The large code model, since the loader may map constants more than 2 GB from their code.
+    return _architecture(target.triple).create_target_machine(
         target.cpu, target.features, opt=1, reloc="static", codemodel="large"
     )
-
-
-_machine = cache(_new_machine)
 
 
 def object_code(target: Target, *functions: tuple[Code, Value | None], loops: bool) -> bytes:
@@ -73,7 +77,13 @@ class Library:
     """Machine code in memory. Its addresses are good for as long as this object lives."""
 
     def __init__(self, code: bytes) -> None:
-        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _new_machine(host()))
+        # An engine for each library is the one way to give all of its memory back. It only loads.
+        empty, machine = (
+            llvm.parse_assembly(""),
+            _architecture(host().triple).create_target_machine(),
+        )
+        self._engine = llvm.create_mcjit_compiler(empty, machine)
+        self._engine.remove_module(empty)
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         self._engine.finalize_object()
 

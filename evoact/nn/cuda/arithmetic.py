@@ -37,7 +37,8 @@ _OPERATIONS = {
     "sin": "tl.sin({0})",
     "cos": "tl.cos({0})",
     # In float64, so that x**1 is x and ties stay ties.
-    "pow": "tl.where({1} == 0, 1.0, tl.exp({1} * tl.log({0}.to(tl.float64))).to(tl.float32))",
+    "pow": "tl.where(({1} == 0) | ({0} == 1), 1.0,"
+    " tl.exp({1} * tl.log({0}.to(tl.float64))).to(tl.float32))",
 }
 _SERIALS = count()
 

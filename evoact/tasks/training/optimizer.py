@@ -20,7 +20,7 @@ from evoact.tasks.recipe import Recipe
 
 
 def rate_factor(recipe: Recipe, step: int) -> float:
-    """`step` is He et al.'s schedule: a tenth from half way, and a hundredth from three quarters."""
+    """The schedule `step` is He et al.'s: a tenth from half way, and again from three quarters."""
     done = step / recipe.steps
     if recipe.schedule == "cosine":
         return (1 + math.cos(math.pi * done)) / 2

@@ -1,0 +1,166 @@
+"""The CUDA tests and the CUDA benchmark in one go, with no network.
+
+python experiments/speed_gpu.py [--data CIFAR10] [-o speed_gpu.json]
+
+It is sized for eight minutes on an H100 with 16 cores. To fit, the baselines train for fewer steps
+and their time per step is scaled up to 10,000; start-up and compilation count once for a child.
+Without --data the images are random, and only the timings mean anything.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+import speed
+import speed_plain
+import torch
+
+from evoact.tasks.builtin import TASKS
+from evoact.tasks.data.dataset import Dataset, Examples
+from evoact.tasks.resolve import load_task
+from evoact.workers.devices import cores
+
+ROOT = Path(__file__).parents[1]
+
+
+@dataclass(frozen=True)
+class RandomImages:
+    name: str = "random images"
+
+    def key(self):
+        return self.name
+
+    def decode(self, scratch):
+        rng = np.random.default_rng(0)
+        train, val = (
+            Examples(
+                rng.integers(256, size=(n, 32, 32, 3), dtype=np.uint8), rng.integers(10, size=n)
+            )
+            for n in (45_000, 5_000)
+        )
+        return Dataset("classification", train, val, None, 10, (127.5,) * 3, (74.0,) * 3)
+
+
+def run_tests():
+    """Values and gradients against float64, graphs against ordinary steps, and flat memory."""
+    command = [sys.executable, "-m", "pytest", "-q", "-n", str(min(6, cores()))]
+    done = subprocess.run(
+        [*command, "tests/nn/cuda/test_on_gpu.py"], cwd=ROOT, capture_output=True, text=True
+    )
+    return {"passed": done.returncode == 0, "output": done.stdout[-3000:]}
+
+
+def baseline(texts, task, steps, processes, **options):
+    """One child in each process. A diverged one has no time per step, so it is left out."""
+    jobs = [(text, speed.SEED) for text in texts[:processes]]
+    threads = max(1, cores() // processes)
+    _, results = speed_plain.train_all(
+        jobs, speed.with_steps(task, steps), processes, threads, **options
+    )
+    ended = [child for child in results if np.isfinite(child.per_step)]
+    scaled = [child.seconds + child.per_step * (task.recipe.steps - steps) for child in ended]
+    return {
+        "seconds_per_child": 1 / sum(1 / seconds for seconds in scaled),
+        "scaled_up_from_steps": steps,
+        "scores": [child.score for child in results],
+    }
+
+
+def stable(texts, task, steps, device):
+    """The formulas that survive a short training, and their scores. Diverging costs no time."""
+    _, scores = speed.train_ours(texts, speed.with_steps(task, steps), device=device)
+    return {text: score for text, score in zip(texts, scores, strict=True) if score is not None}
+
+
+@contextmanager
+def empty_compiler_caches():
+    """A search meets each formula once, so compiling must be on the clock."""
+    before = dict(os.environ)
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ.update(TRITON_CACHE_DIR=folder, TORCHINDUCTOR_CACHE_DIR=folder)
+        yield
+    os.environ.clear()
+    os.environ.update(before)
+
+
+def resnet(task, args):
+    device, steps = args.device, args.baseline_steps
+    short = stable(speed.draw(args.children, seed=0), task, steps, device)
+    texts = list(short)
+    counts = sorted({min(count, cores(), len(texts)) for count in (1, 4, 8)})
+    plain = {count: baseline(texts, task, steps, count, device=device) for count in counts}
+    best = min(plain, key=lambda count: plain[count]["seconds_per_child"])
+    with empty_compiler_caches():
+        compiled = baseline(texts, task, steps, best, device=device, compiled=True)
+    with empty_compiler_caches():
+        seconds, scores = speed.train_ours(texts, task, device=device)
+    ours = seconds / sum(score is not None for score in scores)
+    return {
+        "formulas": texts,
+        "ours": {"seconds_per_child": ours, "steps": task.recipe.steps, "scores": scores},
+        "plain_by_processes": plain,
+        "compiled": compiled,
+        "speedup_over_plain": plain[best]["seconds_per_child"] / ours,
+        "speedup_over_compiled": compiled["seconds_per_child"] / ours,
+        "short_scores": speed.compare_scores(
+            [*short.values()][: counts[-1]], plain[counts[-1]]["scores"]
+        ),
+    }
+
+
+def small_child(args):
+    texts, task = speed.draw(2 * args.children, seed=1), load_task("mnist1d")
+    devices = ("cpu", args.device)
+    return {
+        device: speed.train_ours(texts, task, device=device)[0] / len(texts) for device in devices
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--data", type=Path, help="CIFAR-10")
+    parser.add_argument("--device", default="cuda:0", help="cpu only rehearses this script")
+    parser.add_argument("--children", type=int, default=10, help="formulas for ResNet-20")
+    parser.add_argument("--steps", type=int, default=10_000)
+    parser.add_argument("--baseline-steps", type=int, default=500)
+    parser.add_argument("-o", "--out", type=Path, default=Path("speed_gpu.json"))
+    args = parser.parse_args()
+    if args.device != "cpu" and not torch.cuda.is_available():
+        parser.error("torch sees no CUDA GPU here")
+    task = (
+        load_task("cifar10", data=args.data)
+        if args.data
+        else replace(TASKS["cifar10"], source=RandomImages())
+    )
+    task = speed.with_steps(task, args.steps)
+    task.prepare()
+    card = None if args.device == "cpu" else torch.cuda.get_device_name(args.device)
+    machine = speed.machine() | {
+        "gpu": card,
+        "cuda": torch.version.cuda,
+        "triton": version("triton"),
+    }
+    results = {"machine": machine, "command": sys.argv[1:], "data": task.source.name, "seconds": {}}
+    parts = {
+        "tests": run_tests,
+        "resnet20": lambda: resnet(task, args),
+        "mnist1d_seconds_per_child": lambda: small_child(args),
+    }
+    for name, part in parts.items():
+        started = time.perf_counter()
+        results[name] = part()
+        results["seconds"][name] = time.perf_counter() - started
+        speed.write(results, args.out)  # after each part, in case a later one runs out of time
+    return 0 if results["tests"]["passed"] else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
