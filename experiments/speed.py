@@ -7,6 +7,7 @@ and the final scoring. Early stopping is off.
 """
 
 import argparse
+import gc
 import json
 import platform
 import random
@@ -59,6 +60,19 @@ def train_ours(texts, task, seeds=1, **options):
     return time.perf_counter() - started, [score for row in rows for score in row.scores]
 
 
+def survivors(task, count, seed, steps, device):
+    """Drawn formulas that last for a few steps, with their scores.
+
+    Most diverge within a step or two on ResNet-20, and would time nothing but start-up.
+    """
+    texts, short, found = draw(20 * count, seed), with_steps(task, steps), {}
+    while texts and len(found) < count:
+        tried, texts = texts[: 2 * count], texts[2 * count :]
+        scores = train_ours(tried, short, device=device)[1]
+        found |= {text: s for text, s in zip(tried, scores, strict=True) if s is not None}
+    return dict(list(found.items())[:count])
+
+
 def process_counts(task, steps):
     """The plain loop's steps per second, when the cores are shared by each count of processes."""
     rates = {}
@@ -108,6 +122,7 @@ def race(task, texts, probe_steps):
 def compile_share(task, texts):
     """Compiling a formula, against a whole training of the default child once it is compiled."""
     torch.set_num_threads(1)
+    gc.freeze()  # as a worker does
     compiling, training = [], []
     for text in ["serf", *texts]:  # the first one pays for what all share
         started = time.thread_time()
@@ -147,9 +162,11 @@ def main():
         task, texts = load_task("mnist1d"), draw(args.small, args.seed)
         results["mnist1d"] = race(task, texts, probe_steps=400)
         results["compile"] = compile_share(task, texts[:40])
+        write(results, args.out)
     if args.resnet:
         task = load_task("cifar10", data=args.data, settings={"steps": args.steps})
-        results["resnet20"] = race(task, draw(args.resnet, args.seed), probe_steps=10)
+        texts = list(survivors(task, args.resnet, args.seed, min(args.steps, 30), "cpu"))
+        results["resnet20"] = race(task, texts, probe_steps=8)
     write(results, args.out)
     for name in {"mnist1d", "resnet20"} & set(results):
         print(f"{name}: {results[name]['speedup']:.1f} times the plain loop's children per hour")

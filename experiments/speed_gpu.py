@@ -74,12 +74,6 @@ def baseline(texts, task, steps, processes, **options):
     }
 
 
-def stable(texts, task, steps, device):
-    """The formulas that survive a short training, and their scores. Diverging costs no time."""
-    _, scores = speed.train_ours(texts, speed.with_steps(task, steps), device=device)
-    return {text: score for text, score in zip(texts, scores, strict=True) if score is not None}
-
-
 @contextmanager
 def empty_compiler_caches():
     """A search meets each formula once, so compiling must be on the clock."""
@@ -93,7 +87,7 @@ def empty_compiler_caches():
 
 def resnet(task, args):
     device, steps = args.device, args.baseline_steps
-    short = stable(speed.draw(args.children, seed=0), task, steps, device)
+    short = speed.survivors(task, args.children, 0, steps, device)
     texts = list(short)
     counts = sorted({min(count, cores(), len(texts)) for count in (1, 4, 8)})
     plain = {count: baseline(texts, task, steps, count, device=device) for count in counts}

@@ -41,7 +41,8 @@ class Strips(Source):
         lanes, channels, inner = self.lanes, self.channels, self.inner
         if self.variant.channels_last:
             # Many long rows at once would defeat the cache and its prefetcher.
-            rows = self.number(_LENGTH).unless(channels > 128, 8)
+            rows = self.number(_LENGTH).unless(channels > 128, 16)
+            self._ahead = (rows * channels).unless(channels > 512, 128)
             across, down = _ceiling(channels, lanes), _ceiling(self.outer, rows)
         else:
             across, down = _ceiling(inner, _LENGTH * lanes), self.outer * channels
@@ -80,13 +81,22 @@ class Strips(Source):
         """The value, with zero in the lanes past the tensor's edge."""
         return value if self.mask is None else value.like(0).unless(self.mask, value)
 
+    def _fetch(self, tensor: Value) -> None:
+        """Ask for what the next strips will need. The processor cannot guess a walk down rows."""
+        if self.variant.channels_last:
+            ahead = tensor.at(self._offset + self._ahead, "i16" if self.variant.bfloat else "float")
+            hints = (self.number(hint, "i32") for hint in (0, 2, 1))  # to read, near, data
+            self.call("void", 0, "@llvm.prefetch.p0", ahead.pointer, *hints)
+
     def read(self, tensor: Value) -> Value:
+        self._fetch(tensor)
         if not self.variant.bfloat:
             return tensor.at(self._offset, "float", self.lanes).load(self.mask)
         bits = tensor.at(self._offset, "i16", self.lanes).load(self.mask)
         return bits.cast("zext", "i32").op("shl", 16).cast("bitcast", "float")
 
     def write(self, tensor: Value, value: Value) -> None:
+        self._fetch(tensor)
         if self.variant.bfloat:
             value = self._bfloat(value)
         tensor.at(self._offset, value.kind, self.lanes).store(value, self.mask)
