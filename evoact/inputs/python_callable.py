@@ -1,10 +1,11 @@
 """The user's function, from a file, a notebook or a closure, in a form that can travel."""
 
+import io
 import pickle
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Protocol
 
 import cloudpickle
@@ -12,7 +13,8 @@ import cloudpickle
 from evoact.errors import InputError
 from evoact.inputs.python import FileObject, read_object
 from evoact.inputs.python_fingerprint import Fingerprint, describe_sources
-from evoact.inputs.python_sources import Sources, gather
+from evoact.inputs.python_sources import Sources, gather, is_library
+from evoact.inputs.python_state import watching
 
 
 class _Loadable(Protocol):
@@ -30,6 +32,10 @@ class UserCallable:
     def load(self) -> Callable[..., Any]:
         return self.origin.load()
 
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        with watching(self.origin.containers if isinstance(self.origin, _Live) else ()):
+            return self.load()(*arguments, **keywords)
+
 
 def user_callable(given: str | Callable[..., Any]) -> UserCallable:
     """Take hold of `file.py:name` or of a live callable."""
@@ -45,7 +51,8 @@ def user_callable(given: str | Callable[..., Any]) -> UserCallable:
     inner = getattr(given, "func", given)
     name = getattr(inner, "__name__", type(inner).__name__)
     imported = describe_sources(gather(fingerprint.imports))
-    live = _Live(given, name, gather(fingerprint.modules | fingerprint.imports))
+    sources = gather(fingerprint.modules | fingerprint.imports)
+    live = _Live(given, name, sources, fingerprint.containers)
     return UserCallable(name, {"function": described, **fingerprint.entries, **imported}, live)
 
 
@@ -63,6 +70,7 @@ class _Live:
     function: Callable[..., Any]
     name: str
     sources: Sources
+    containers: Sequence[tuple[Any, str]]
 
     def load(self) -> Any:
         return self.function
@@ -80,7 +88,8 @@ class _Live:
         for module in modules:
             cloudpickle.register_pickle_by_value(module)
         try:
-            return cloudpickle.dumps(self.function)
+            _Pickler(payload := io.BytesIO()).dump(self.function)
+            return payload.getvalue()
         except (pickle.PicklingError, TypeError, RuntimeError) as error:
             raise InputError(
                 f"{self.name} cannot be sent to a worker process: {error}. Create that object"
@@ -89,6 +98,22 @@ class _Live:
         finally:
             for module in modules:
                 cloudpickle.unregister_pickle_by_value(module)
+
+
+class _Pickler(cloudpickle.Pickler):
+    """Pickle sends a cached function by its name, which a notebook's workers cannot look up."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, _CACHED) and not is_library(value.__module__):
+            return _cached, (value.__wrapped__, value.cache_parameters())
+        return super().reducer_override(value)
+
+
+_CACHED: Any = type(lru_cache(len))
+
+
+def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Callable[..., Any]:
+    return lru_cache(**parameters)(function)
 
 
 @dataclass(frozen=True)

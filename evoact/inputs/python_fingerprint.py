@@ -5,10 +5,10 @@ import copyreg
 import dis
 import hashlib
 import sys
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import pairwise
 from logging import Logger
 from pathlib import PurePath
 from types import CodeType, FunctionType, MethodType, ModuleType
@@ -17,9 +17,10 @@ from typing import Any
 import numpy as np
 
 from evoact.inputs.python_sources import Sources, is_library
+from evoact.inputs.python_state import earlier_description
 
 _SHOWN = 80
-_RECORDING = {"append", "extend", "add", "write", "put"}
+_WATCHED = 1000
 
 
 def describe_sources(sources: Sources) -> dict[str, str]:
@@ -37,13 +38,15 @@ class Fingerprint:
     """Describes live objects: functions by their bytecode and all that they capture.
 
     `entries` has a line for each of the user's functions, classes and captured variables.
-    `modules` names her modules that they come from or import.
+    `modules` are those of hers that they come from, and `imports` those that they use whole.
+    `containers` are the small lists, sets and dicts, each with its description.
     """
 
     def __init__(self) -> None:
         self.entries: dict[str, str] = {}
         self.modules: set[str] = set()
         self.imports: set[str] = set()
+        self.containers: list[tuple[Any, str]] = []
         self._labels: dict[int, tuple[object, str]] = {}
         self._open: set[int] = set()
 
@@ -56,16 +59,17 @@ class Fingerprint:
         if id(value) in self._open:
             return "..."
         self._open.add(id(value))
-        try:
-            return _short(self._contents(value), type(value))
-        finally:
-            self._open.remove(id(value))
+        described = earlier_description(value) or _short(self._contents(value), type(value))
+        self._open.remove(id(value))
+        is_container = isinstance(value, list | set | dict | deque)
+        if is_container and max(len(value), len(self.containers)) < _WATCHED:
+            self.containers.append((value, described))
+        return described
 
     def _contents(self, value: Any) -> str:
         torch = sys.modules.get("torch")
         if isinstance(value, ModuleType):
-            if not is_library(value.__name__):
-                self.modules.add(value.__name__)
+            self.imports.add(value.__name__)
             return f"module {value.__name__}"
         if isinstance(value, PurePath):
             return f"path {value.name}"
@@ -151,7 +155,7 @@ class Fingerprint:
         return label
 
     def _captured(self, function: FunctionType) -> dict[str, Any]:
-        """The outside variables that a function reads, less the logs and counters it keeps."""
+        """The outside variables that a function reads, less those that it assigns itself."""
         steps = list(_instructions(function.__code__))
         captured = {
             step.argval: function.__globals__[step.argval]
@@ -162,24 +166,30 @@ class Fingerprint:
         for name, cell in cells:
             with suppress(ValueError):  # The variable is not assigned yet.
                 captured[name] = cell.cell_contents
-        for step, following in pairwise(steps):
+        package = function.__globals__.get("__package__") or ""
+        path, owner = "", None
+        for step in steps:
+            name = step.argval
             if step.opname == "IMPORT_NAME":
-                self.imports.add(package := step.argval)
+                imported = {name, f"{package}.{name}".strip(".")}
+                self.imports |= imported
             elif step.opname == "IMPORT_FROM":
-                self.imports.add(f"{package}.{step.argval}")
+                self.imports |= {f"{module}.{name}" for module in imported}
             elif step.opname in ("STORE_GLOBAL", "STORE_DEREF"):
-                captured.pop(step.argval, None)
-            elif step.opname in ("LOAD_GLOBAL", "LOAD_DEREF") and following.opname in (
-                "LOAD_ATTR",
-                "LOAD_METHOD",
-            ):
-                owner, attribute = captured.get(step.argval), following.argval
-                if isinstance(owner, ModuleType):
-                    if not is_library(owner.__name__) and hasattr(owner, attribute):
-                        captured[f"{step.argval}.{attribute}"] = getattr(owner, attribute)
-                elif attribute in _RECORDING and not hasattr(owner, "shape"):
-                    captured.pop(step.argval, None)
+                captured.pop(name, None)
+            # Of her modules, `config.EPOCHS` counts with the value that it has now.
+            if step.opname in ("LOAD_GLOBAL", "LOAD_DEREF"):
+                path, owner = name, captured.get(name)
+            elif step.opname in ("LOAD_ATTR", "LOAD_METHOD") and _is_own_module(owner):
+                path, owner = f"{path}.{name}", getattr(owner, name, None)
+                captured[path] = owner
+            else:
+                owner = None
         return captured
+
+
+def _is_own_module(value: Any) -> bool:
+    return isinstance(value, ModuleType) and not is_library(value.__name__)
 
 
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:

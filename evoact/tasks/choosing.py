@@ -96,7 +96,7 @@ def _on_data(base: ChildTask | None, request: Request, settings: dict[str, Any])
 def _default_recipe(dataset: Dataset) -> Recipe:
     """A child that learns the data in seconds on one core."""
     if dataset.kind == "language":
-        return Recipe(network="transformer", steps=400, batch=16, lr=0.005)
+        return Recipe(network="transformer", steps=500, batch=8, lr=0.01)
     if len(dataset.shape) == 3:
         return TASKS["fashion-mnist"].recipe
     # About twenty passes, so that a small table is not learned by heart.

@@ -17,11 +17,11 @@ from evoact.tasks.trial import Direction, Trial
 
 @dataclass(frozen=True)
 class FunctionTask:
-    """`described` holds each of the settings in a form that can be recorded and compared."""
+    """`described` holds the settings' `values` in a form that can be recorded and compared."""
 
     function: UserCallable
     direction: Direction
-    settings: Mapping[str, Any]
+    values: Mapping[str, Any]
     described: Mapping[str, Any]
     metric: str = "score"
     has_test: bool = True
@@ -29,6 +29,11 @@ class FunctionTask:
     @property
     def name(self) -> str:
         return self.function.name
+
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        """A copy, so that what one trial pops or sets does not reach the next."""
+        return dict(self.values)
 
     @property
     def lr(self) -> float:
@@ -45,12 +50,12 @@ class FunctionTask:
     def train(self, formula: str, trial: Trial) -> NDArray[np.floating]:
         from evoact.tasks.factory import ActivationFactory
 
-        function = self.function.load()
+        self.function.load()  # Importing may draw random numbers, so it comes before the seeding.
         activation = ActivationFactory(formula)
         seed = trial.seed
         trial.reads.discard("seed")  # `reads` tells what her function looked at.
         with seeded(seed, trial.device):
-            result = function(activation, trial)
+            result = self.function(activation, trial)
         activation.check_used(self.name)
         return _scores(result, self.name)
 

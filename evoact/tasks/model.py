@@ -39,21 +39,23 @@ class UserModel:
         from evoact.tasks.networks.swapping import swap_activations
         from evoact.tasks.training import train
 
-        function, name = self.build.load(), self.build.name
+        self.build.load()  # Importing may draw random numbers, so it comes before the seeding.
+        name = self.build.name
         activation = ActivationFactory(formula)
         values = (dataset.shape, dataset.outputs, dataset.outputs, activation)
         offered = dict(zip(_OFFERED, values, strict=True))
 
         def build() -> nn.Module:
-            model = function(**{key: offered[key] for key in self.asks})
+            model = self.build(**{key: offered[key] for key in self.asks})
             if not isinstance(model, nn.Module):
                 raise InputError(f"{name} returned {model!r:.40}. End it with `return model`.")
-            if "_evoact_trained" in vars(model):
+            if any(hasattr(weight, "evoact_used") for weight in model.parameters()):
                 raise InputError(
-                    f"{name} returned the same model twice, so a trial would start from the last"
-                    " one's weights. Create the model inside the function."
+                    f"{name} returned weights that an earlier trial has used. Create the whole"
+                    " model inside the function, or return a copy.deepcopy of it."
                 )
-            vars(model)["_evoact_trained"] = True
+            for weight in model.parameters():
+                vars(weight)["evoact_used"] = True
             if "activation" not in self.asks:
                 swap_activations(model, formula, dataset, self.include, self.exclude)
             return model

@@ -95,6 +95,7 @@ def _option(document: Document, place: Keys, key: str, value: Any) -> str:
     text = str(value).strip()
     if key == "task" and is_task_file(text):
         raise document.error(place, "a task file starts from a built-in task or a function")
-    if key == "data" or (key in ("task", "model") and is_reference(text)):
+    is_file = is_reference(text) or re.search(r"\.([ct]sv|gz)$", text, re.IGNORECASE)
+    if key == "data" or (key in ("task", "model") and is_file):
         return str(document.path.parent / Path(text).expanduser())
     return text

@@ -36,10 +36,9 @@ def read_arrays(path: Path, options: DataOptions, scratch: Path) -> Dataset:
             raise InputError("the examples' shapes differ from one split to another.")
     given = np.repeat(splits, [len(found[split, "x"]) for split in splits])
     x, y = (np.concatenate([found.pop((split, role)) for split in splits]) for role in "xy")
-    x, y = _inputs(x), _targets(y)
+    x, y = _inputs(x, notes), _targets(y)
     rows = split_rows(x, notes, given)
     if x.ndim < 4:
-        require_memory(4 * x.size)
         x = np.stack([standardise(x[:, i], rows[0]) for i in range(x.shape[1])], axis=1)
     # Images with whole numbers for targets are classes, however many there are.
     labelled = x.ndim == 4 and y.ndim == 1 and y.dtype.kind in "iu"
@@ -75,25 +74,20 @@ def _load(path: Path, notes: list[str]) -> dict[tuple[int, str], NDArray[Any]]:
     return found
 
 
-def _inputs(x: NDArray[Any]) -> NDArray[Any]:
+def _inputs(x: NDArray[Any], notes: list[str]) -> NDArray[Any]:
     if x.dtype.kind not in "biuf" or x.ndim > 4:
         raise InputError(f"x must be numbers with up to 4 axes, and is {x.dtype} {x.shape}.")
+    require_memory(x.size * (1 if x.dtype == np.uint8 and x.ndim > 2 else 4))
     _require_finite(x, "x")
     if x.ndim == 1 or (x.ndim == 3 and x.dtype == np.uint8):
         x = x[..., None]
     if x.ndim < 4:
         return x
-    if x.shape[1] < x.shape[3]:
-        x = x.transpose(0, 2, 3, 1)
-    if x.dtype == np.uint8:
-        return x
-    levels = x * np.float32(255) if x.max() <= 1 else x.astype(np.float32)
-    if levels.min() < 0 or levels.max() > 255:
-        raise InputError(
-            f"its images range from {x.min():g} to {x.max():g}. Save them from 0 to 255 or from"
-            " 0 to 1, before any normalising."
-        )
-    return levels.round().astype(np.uint8)
+    _, first, second, last = x.shape
+    channels_last = last <= min(4, first) or first == second != last
+    x = x if channels_last else x.transpose(0, 2, 3, 1)
+    notes.append("Images of {} by {} pixels, with {} channel(s).".format(*x.shape[1:]))
+    return x if x.dtype == np.uint8 else x.astype(np.float32)
 
 
 def _targets(y: NDArray[Any]) -> NDArray[Any]:

@@ -78,14 +78,13 @@ def _classes(y: NDArray[Any], examples: int) -> NDArray[Any]:
     return classes
 
 
-def _channel_moments(images: NDArray[np.uint8]) -> tuple[tuple[float, ...], tuple[float, ...]]:
-    """From exact counts, so that every machine gets the same values."""
-    levels, moments = np.arange(256), []
+def _channel_moments(images: NDArray[Any]) -> tuple[tuple[float, ...], tuple[float, ...]]:
     chunks = np.array_split(images, images.size // 2**22 + 1)
+    count, means, stds = images.size // images.shape[3], [], []
     for channel in range(images.shape[3]):
-        counts = sum(np.bincount(chunk[..., channel].ravel(), minlength=256) for chunk in chunks)
-        mean = np.average(levels, weights=counts)
-        variance = np.average((levels - mean) ** 2, weights=counts)
-        moments.append((float(mean), float(variance**0.5) or 1.0))
-    means, stds = zip(*moments, strict=True)
-    return means, stds
+        mean = sum(chunk[..., channel].sum(dtype=np.float64) for chunk in chunks) / count
+        spread = sum(np.square(chunk[..., channel] - mean).sum() for chunk in chunks)
+        # Rounded, so that machines that add in another order agree.
+        means.append(float(np.float32(mean)))
+        stds.append(float(np.float32((spread / count) ** 0.5)) or 1.0)
+    return tuple(means), tuple(stds)

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from evoact.errors import EvoactError
 from evoact.tasks.data.dataset import Dataset, Examples
 
-_FORMAT = 1
+_FORMAT = 2
 _SPLITS = ("train", "val", "test")
 
 

@@ -30,7 +30,7 @@ def read_csv(path: Path, options: DataOptions, scratch: Path) -> Dataset:
     given = _take_split(columns, notes)
     columns = _without_identifiers(columns, options, notes)
     if not columns:
-        raise InputError("it has no column to predict the target from.")
+        raise InputError(" ".join(["it has no column to predict the target from.", *notes]))
     # Adding zero turns -0.0 into 0.0, which must hash alike.
     raw = np.stack([column.values + 0.0 for column in columns], axis=1)
     rows = split_rows(raw, notes, given, group and group.values)
@@ -90,29 +90,33 @@ def _without_identifiers(
     declared = {plain(name).casefold() for name in (*options.numeric, *options.categorical)}
     kept, identifiers = [], []
     for column in columns:
-        values = column.values
-        if column.categories is None:
-            counts = len(columns) > 1 and values[0] in (0, 1) and (np.diff(values) == 1).all()
-            eligible = not np.nan_to_num(values % 1).any()
-        else:
-            # Names and free text. Kept, they would also hide that two rows are the same.
-            counts, eligible = (
-                len(column.categories) > max(_MOST_CATEGORIES, 0.9 * len(values)),
-                True,
-            )
-            counts = counts or len(column.categories) == len(values)
-        named = eligible and _IDENTIFIER.fullmatch(column.name)
-        if named and len(np.unique(values)) <= min(_MOST_CATEGORIES, len(values) // 4):
-            kept.append(_as_categories(column) if plain(column.name) not in declared else column)
-        elif (counts or named) and plain(column.name).casefold() not in declared:
-            identifiers.append(column)
-        else:
+        distinct = np.unique(column.values)
+        if plain(column.name).casefold() in declared or not _identifies(column, distinct, columns):
             kept.append(column)
+        elif len(distinct) <= min(_MOST_CATEGORIES, len(column.values) // 4):
+            kept.append(_as_categories(column))  # Each of a few shops, say, can be learned.
+        else:
+            identifiers.append(column)
     if identifiers:
         notes.append(
             f"Left out as ids: {_names(identifiers)} (or set numeric, categorical or group)."
         )
     return kept
+
+
+def _identifies(column: Column, distinct: NDArray[Any], columns: Sequence[Column]) -> bool:
+    unique = len(distinct) == len(column.values)
+    if column.categories is not None:
+        # Names and free text. Kept, they would also hide that two rows are the same.
+        if unique or len(distinct) > max(_MOST_CATEGORIES, 0.9 * len(column.values)):
+            return True
+    elif np.nan_to_num(distinct % 1).any():
+        return False
+    elif unique and len(columns) > 1:
+        counts_rows = distinct[0] in (0, 1) and (np.diff(distinct) == 1).all()
+        if counts_rows or column.name.lower().endswith("id"):
+            return True
+    return _IDENTIFIER.fullmatch(column.name) is not None
 
 
 def _as_categories(column: Column) -> Column:

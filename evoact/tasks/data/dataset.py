@@ -12,8 +12,8 @@ Kind = Literal["classification", "regression", "language"]
 class Examples:
     """Inputs and targets, an example to a row. The arrays may be read-only memory maps.
 
-    `x` is float32 (n, features) or (n, channels, length), uint8 images (n, height, width,
-    channels), or integer tokens (n, length). `y` is int64 classes (n,), float32 standardised
+    `x` is float32 (n, features) or (n, channels, length), uint8 or float32 images (n, height,
+    width, channels), or integer tokens (n, length). `y` is int64 classes (n,), float32 standardised
     targets (n, outputs), or the next tokens (n, length).
     """
 
@@ -26,7 +26,7 @@ class Dataset:
     """The splits, and what a network must know about them.
 
     `outputs` counts classes, targets or tokens. `mean` and `std` are per channel of the training
-    images, on the scale 0 to 255. `target_scale` takes each target back to the user's units.
+    images, as they are stored. `target_scale` takes each target back to the user's units.
     `notes` tell the user how her files were read. A test class that training lacks is -1.
     """
 

@@ -18,9 +18,12 @@ from evoact.tasks.data.options import DataOptions
 
 # For each module in this package that has a `read_<module>`: its files' endings, and its options.
 _READERS = {
-    "csv": ((".csv", ".tsv", ".csv.gz", ".tsv.gz"), {*DataOptions.model_fields} - {"size"}),
+    "csv": (
+        (".csv", ".tsv", ".csv.gz", ".tsv.gz"),
+        {*DataOptions.model_fields} - {"size", "channels"},
+    ),
     "arrays": ((".npz",), {"kind"}),
-    "images": (ARCHIVES, {"size"}),
+    "images": (ARCHIVES, {"size", "channels"}),
     "text": ((".txt", ".md"), set()),
 }
 _DAMAGED = (

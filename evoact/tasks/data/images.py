@@ -59,9 +59,20 @@ def read_images(path: Path, options: DataOptions, scratch: Path) -> Dataset:
             )
     rows = split_rows(x, notes, given)
     inputs = [x[part] for part in rows]
-    if x.shape[3] == 3 and all((image[..., :1] == image).all() for image in inputs[0]):
-        inputs = [images[..., :1] for images in inputs]
+    channels = options.channels or (1 if all(map(_is_grey, inputs[0])) else 3)
+    if channels < x.shape[3]:
+        inputs = [
+            (images.sum(3, np.uint16, keepdims=True) // 3).astype(np.uint8) for images in inputs
+        ]
+        if options.channels is None:
+            notes.append("The images are grey, so they get one channel (or set channels=3).")
+    elif channels > x.shape[3]:
+        inputs = [images.repeat(3, axis=3) for images in inputs]
     return assemble(inputs, y, rows, "classification", notes)
+
+
+def _is_grey(image: NDArray[np.uint8]) -> bool:
+    return bool((image[..., :1] == image).all())
 
 
 def _joined(train: Any, test: Any, side: int | None) -> tuple[NDArray[Any], ...]:

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 
 class DataOptions(BaseModel):
-    """`size` is the side to which images are scaled. The rest but `kind` name CSV columns."""
+    """`size` and `channels` are for images. The rest, but for `kind`, name columns of a CSV."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
@@ -17,6 +17,14 @@ class DataOptions(BaseModel):
     numeric: tuple[str, ...] = ()
     group: str | None = None
     size: int | None = Field(default=None, ge=4, le=1024)
+    channels: int | None = Field(default=None, ge=1, le=3)
+
+    @field_validator("channels")
+    @classmethod
+    def _grey_or_colour(cls, value: int | None) -> int | None:
+        if value == 2:
+            raise ValueError("channels should be 1 or 3")
+        return value
 
     @field_validator("ignore", "categorical", "numeric", mode="before")
     @classmethod

@@ -20,21 +20,10 @@ def transformer(recipe: Recipe, dataset: Dataset, activation: MakeActivation) ->
     width, causal = recipe.width or 64, dataset.kind == "language"
     if width % _HEAD:
         raise InputError(f"the width of 'transformer' is a multiple of {_HEAD}, not {width}.")
-    embedding = _Tokens(dataset, width) if causal else _Patches(dataset, width)
+    embedding = nn.Embedding(dataset.outputs, width) if causal else _Patches(dataset, width)
     blocks = [_Block(width, causal, recipe.dropout, activation) for _ in range(recipe.depth or 2)]
     ending = [nn.LayerNorm(width), *([] if causal else [_Mean()])]
     return nn.Sequential(embedding, *blocks, *ending, nn.Linear(width, dataset.outputs))
-
-
-class _Tokens(nn.Module):
-    def __init__(self, dataset: Dataset, width: int) -> None:
-        super().__init__()
-        self.tokens = nn.Embedding(dataset.outputs, width)
-        nn.init.normal_(self.tokens.weight, std=0.1)
-        self.positions = nn.Parameter(0.1 * torch.randn(dataset.shape[0], width))
-
-    def forward(self, x: Tensor) -> Tensor:
-        return self.tokens(x) + self.positions
 
 
 class _Patches(nn.Module):
@@ -78,6 +67,16 @@ class _Block(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         heads = self.queries_keys_values(x).unflatten(2, (3, -1, _HEAD)).permute(2, 0, 3, 1, 4)
         query, key, value = heads.unbind()
-        attended = functional.scaled_dot_product_attention(query, key, value, is_causal=self.causal)
+        bias = _recency(query) if self.causal else None
+        attended = functional.scaled_dot_product_attention(query, key, value, bias)
         x = x + self.merge(attended.transpose(1, 2).flatten(2))
         return x + self.feed_forward(x)
+
+
+def _recency(query: Tensor) -> Tensor:
+    """ALiBi (Press et al. 2022) and the causal mask. Learned positions need a longer training."""
+    _, heads, length, _ = query.shape
+    places = torch.arange(length, device=query.device)
+    ahead = places - places.unsqueeze(1)
+    slopes = 2 ** (-4 * torch.arange(heads, device=query.device) / heads)
+    return (slopes.view(1, -1, 1, 1) * ahead).masked_fill(ahead > 0, -math.inf).to(query.dtype)

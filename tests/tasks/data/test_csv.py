@@ -1,0 +1,185 @@
+import gzip
+import re
+
+import numpy as np
+import pytest
+
+from evoact.errors import InputError
+
+ROWS = [
+    [f"{(i * 37) % 101 * 100 - 2000}.25", ["Oslo", "Zürich", "São Paulo"][i % 3], "ny"[i % 2]]
+    for i in range(40)
+]
+CLEAN = "size,town,label\n" + "".join(",".join(row) + "\n" for row in ROWS)
+
+
+@pytest.fixture
+def table(read, tmp_path):
+    def table(text, name="data.csv", target="label", **settings):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return read(tmp_path / name, target=target, **settings)
+
+    return table
+
+
+def lines(header, rows):
+    return "\n".join([header, *(",".join(map(str, row)) for row in rows)])
+
+
+def numbers(spell):
+    return re.sub(r"-?\d+\.25", lambda match: spell(float(match[0])), CLEAN)
+
+
+SAVED = {
+    "bom and crlf": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 7).rstrip(),
+    "tabs": CLEAN.replace(",", "\t"),
+    "german excel": "sep=;\n" + CLEAN.replace(",", ";").replace(".", ","),
+    "title": "Sales by town\n,,\n# Exported, today\n" + CLEAN,
+    "blank rows": CLEAN.replace("y\n", "y\n\n   \n,,\n", 3),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "spaces and case": CLEAN.replace(",", " , ")
+    .replace("label", "Label")
+    .replace("Oslo", "OSLO", 2),
+    "separate accents": CLEAN.replace("ü", "u\u0308", 4).replace("o P", "o\xa0P", 2),
+    "exponents": numbers(lambda value: f"{value:.8e}"),
+    "thousands": numbers(lambda value: f'"{value:,}"'),
+    "french": numbers(
+        lambda value: f'"{value:_}"'.translate(str.maketrans("_.-", "\u202f,\u2212"))
+    ),
+    "column order": lines("label,town,size", (row[::-1] for row in ROWS)),
+    "row order": lines("size,town,label", ROWS[::-1]),
+    "pandas index": lines(",size,town,label", ([i, *row] for i, row in enumerate(ROWS))),
+    "shuffled count": lines("n,size,town,label", ([i * 7 % 40, *r] for i, r in enumerate(ROWS))),
+    "ids": lines("USERID,name,size,town,label", ([i * 7, f"n{i}", *r] for i, r in enumerate(ROWS))),
+}
+
+
+@pytest.mark.parametrize("variant", SAVED)
+def test_a_file_as_people_save_it_reads_like_the_clean_one(table, contents, variant):
+    assert contents(table(SAVED[variant], "saved.csv")) == contents(table(CLEAN))
+
+
+def test_a_path_is_never_a_pattern_and_may_be_compressed(table, contents):
+    table(lines("size,label", ([i + 0.5, i % 2] for i in range(30))), "é a=1/d1.csv")
+    expected = contents(table(CLEAN))
+    assert contents(table(CLEAN, "é a=1/d[1].CSV")) == expected
+    assert contents(table(CLEAN, "é a=1/d[1].csv")) == expected
+    assert contents(table(gzip.compress(CLEAN.encode()), "d.csv.gz")) == expected
+
+
+def test_features_are_scaled_filled_and_encoded_from_the_training_rows(table):
+    rows = [("train", 1, "a", 10), ("train", 3, "a", 30), ("train", "", "b", 10)]
+    rows += [("train", "n/a", "b", 30), ("val", 7, "a", 0), ("val", 7, "new", 0)]
+    rows += [("test", "", "new", 55), ("Test", "", "rare", 55)]
+    data = table(lines("split,size,town,label", rows), kind="regression")
+    assert sorted(data.train.x.tolist()) == [
+        [-1, 0, 1, 0],
+        [0, 1, 0, 1],
+        [0, 1, 0, 1],
+        [1, 0, 1, 0],
+    ]
+    assert sorted(data.val.x.tolist()) == [[5, 0, 0, 0], [5, 0, 1, 0]]
+    assert (data.test.y.tolist(), data.target_scale) == ([[3.5], [3.5]], (10,))
+
+
+def test_dates_become_days(table):
+    days = [("train", "2024-02-28"), ("train", "2024-03-01"), ("val", "2024-03-02")]
+    days += [("val", "2024/03/02 12:00:00"), ("test", "2024-01-01"), ("test", "2024-01-02")]
+    data = table(lines("split,day,label", ([*day, i % 2] for i, day in enumerate(days))))
+    assert sorted(data.val.x.ravel()) == [2, 2.5]
+
+
+@pytest.mark.parametrize(
+    ("labels", "settings", "kind", "outputs"),
+    [
+        (["a", "A", "None"], {}, "classification", 3),
+        (["Yes", "yes", "NO"], {}, "classification", 2),
+        (["1", "2.0", "5"], {}, "classification", 3),
+        (["1", "2", "5"], {"kind": "regression"}, "regression", 1),
+        (["0.5", "1"], {}, "regression", 1),
+        (range(0, 400, 10), {}, "regression", 1),
+    ],
+)
+def test_the_target_decides_the_kind_of_task(table, labels, settings, kind, outputs):
+    data = table(
+        lines("x,label", ([i + 0.5, labels[i % len(labels)]] for i in range(40))), **settings
+    )
+    assert (data.kind, data.outputs) == (kind, outputs)
+
+
+@pytest.mark.parametrize(("good", "bad"), [("ab", "bz"), ((1, 2), (0.5, 99)), ((0.5, 7), (1e9, 0))])
+def test_corrupt_test_labels_change_nothing_outside_the_test_split(table, contents, good, bad):
+    def dataset(name, label):
+        return table(lines("x,label", ([i + 0.5, label(i)] for i in range(60))), name)
+
+    clean = dataset("clean.csv", lambda i: good[i % 2])
+    order = np.concatenate([clean.test.x, clean.val.x, clean.train.x]).ravel().argsort()
+    held = order < len(clean.test.x)
+    corrupt = dataset("corrupt.csv", lambda i: (bad if held[i] else good)[i % 2])
+    assert contents(corrupt, ["train", "val"]) == contents(clean, ["train", "val"])
+    assert corrupt.test.y.tolist() != clean.test.y.tolist()
+
+
+def test_copies_of_a_row_stay_in_one_split_whatever_their_ids(table):
+    data = table(lines("id,size,town,label", ([i, *row] for i, row in enumerate(ROWS * 3))))
+    sizes = [set(split.x[:, 0].tolist()) for split in (data.train, data.val, data.test)]
+    assert sum(map(len, sizes)) == len(set().union(*sizes)) == 40
+
+
+def test_a_group_stays_in_one_split(table):
+    rows = ([f"p{i // 4}", i + 0.5, i // 4 + 0.5] for i in range(80))
+    data = table(lines("patient,x,label", rows), group="patient")
+    patients = [set(split.y.ravel().tolist()) for split in (data.train, data.val, data.test)]
+    assert (sum(map(len, patients)), data.shape) == (20, (1,))
+
+
+def test_whatever_is_left_out_or_typed_is_told(table):
+    rows = [[i + 1, *row, ["1", "2", "3+"][i % 3]] for i, row in enumerate(ROWS)]
+    notes = table(
+        "Title\n" + lines("n,size,town,label,kids", [*rows, [41, 1, "Oslo", "", 1]])
+    ).notes
+    for told in ("header is row 2", "no 'label' are left out: 1", "ids: 'n'", "'kids', 'town'"):
+        assert told in " ".join(notes)
+
+
+def test_a_columns_type_can_be_set(table):
+    text = lines("day,code,junk,label", ([i, i % 4, "x1"[i % 9 > 0], i % 2] for i in range(40)))
+    assert table(text, numeric="day", categorical=["Code"], ignore="junk").shape == (1 + 4,)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no header"),
+        ("size,label\n", "no rows under its header"),
+        (CLEAN.replace("label", "lable"), "no column is named 'label'. Did you mean 'lable'"),
+        (CLEAN.replace("town", "label"), "two columns are named 'label'"),
+        (CLEAN.encode("cp1252"), "not UTF-8"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (CLEAN + "1.5,Oslo\n", "row 42 does not have the header's 3 cells"),
+        (CLEAN + "1,5,Oslo,y\n", "row 42 does not have the header's 3 cells"),
+        (CLEAN + "1.5,Oslo,y\n" * 30_000 + "1,5,Oslo,y,,\n", "row 30042 does not have"),
+        (CLEAN + "#DIV/0!,Oslo,y\n", "row 42, column 'size': '#DIV/0!' is neither"),
+        (CLEAN + "inf,Oslo,y\n", "row 42, column 'size': 'inf'"),
+        (CLEAN + CLEAN, "row 42, column 'size': 'size'"),
+        (CLEAN + "99,Total,y\n", "row 42.*totals"),
+        (numbers(lambda value: f"${value}"), r"row 2, column 'size': '\$-2000.25'"),
+        (numbers(lambda value: f'"{value + 3000:,.0f}"'), "'1,000' may have a decimal mark"),
+        (lines("day,label", ([f"{i + 1}/02/2024", i % 2] for i in range(20))), "date like 2024"),
+        (lines("x,label", ([i + 0.5, "same"] for i in range(20))), "only one class"),
+        (lines("x,label", ([i + 0.5, f"n{i}"] for i in range(20))), "Is this the right target"),
+        (lines("text,label", ([f"words {i}", i % 2] for i in range(20))), "no column to predict"),
+        (lines("x,label", ([i + 0.5, i % 2] for i in range(4))), "too few"),
+    ],
+    ids=lambda value: "" if len(value) > 60 else None,
+)
+def test_what_is_wrong_or_ambiguous_is_refused_with_its_cause(table, text, message):
+    with pytest.raises(InputError, match=rf"data\.csv: .*{message}"):
+        table(text)
+
+
+def test_without_a_target_the_columns_are_listed(table):
+    with pytest.raises(InputError, match=r"--target\. Its columns: size, town, label"):
+        table(CLEAN, target=None)
