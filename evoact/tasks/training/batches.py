@@ -21,8 +21,8 @@ _UPLOADS: dict[tuple[int, torch.device], Tensor] = {}
 
 def as_tensor(array: NDArray[Any]) -> Tensor:
     """A copy in torch's memory. Tokens and classes become int64; pixels stay bytes."""
-    whole = array.dtype.kind in "iu" and array.ndim < 4
-    return torch.tensor(np.ascontiguousarray(array, dtype=np.int64 if whole else None))
+    dtype = np.float32 if array.dtype.kind == "f" else np.int64 if array.ndim < 4 else None
+    return torch.tensor(np.ascontiguousarray(array, dtype=dtype))
 
 
 class Batches:

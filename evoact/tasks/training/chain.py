@@ -38,7 +38,7 @@ def can_replay(model: nn.Module, dataset: Dataset) -> bool:
     return (
         isinstance(model, Chain)
         and cpu_backend() is not None
-        and dataset.kind != "language"
+        and (dataset.train.x.dtype.kind == "f" or len(dataset.shape) == 3)  # not tokens
         and dataset.shape[-1] <= _MAX_POSITIONS
         and all(type(_activation(layer)) in known for layer in model)
         and all(p.numel() <= _MAX_WEIGHTS for p in model.parameters())

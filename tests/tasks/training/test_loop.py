@@ -22,6 +22,7 @@ from tests.tasks.training.examples import counting, curve, fit, pictures, signal
         (signals(), {"network": "conv1d"}),
         (signals((2, 9)), {"network": "conv1d", "dropout": 0.1}),
         (signals(), {"network": "mlp-bn", "batch": 5000}),
+        (signals(), {"optimizer": "sgd", "momentum": 0, "lr": 0.1}),
         (pictures(), {"network": "mlp", "augment": True}),
         (pictures(), {"network": "resnet20", "depth": 8, "width": 4, "augment": True, "steps": 80}),
     ],
