@@ -50,5 +50,6 @@ def show(
 
 def _profile(formula: Formula, device: str) -> dict[str, object]:
     from evoact.nn.profile import profile
+    from evoact.workers.devices import choose_devices
 
-    return asdict(profile(formula, device))
+    return asdict(profile(formula, choose_devices(device.lower())[0]))

@@ -66,7 +66,7 @@ def _check(formula: Formula, model: Any, x: np.ndarray, expected: np.ndarray) ->
     if not lacking:
         return
     with np.errstate(all="ignore"):
-        (y,) = ReferenceEvaluator(model).run(None, {"x": x})  # type: ignore[misc]
+        (y,) = ReferenceEvaluator(model).run(None, {"x": x})
     wrong = ~np.isclose(y, expected, _TOLERANCE, _TOLERANCE, equal_nan=True)
     if wrong.any():
         names = " or ".join(lacking)

@@ -12,8 +12,8 @@ from evoact.formula import Formula
 from evoact.nn.activation import Activation
 
 # Large enough to hide the cost of a call, on each kind of device.
-_SHAPE, _CUDA_SHAPE = (32, 32, 16, 16), (128, 64, 64, 64)
-_REPEATS = 12
+_SHAPE, _CUDA_SHAPE = (32, 32, 32, 32), (128, 64, 64, 64)
+_REPEATS = 10
 FP16_RANGE = 100.0
 
 T = TypeVar("T")

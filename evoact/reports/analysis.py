@@ -28,19 +28,19 @@ class Analysis:
     def facts(self) -> dict[str, str]:
         """The analysis in words, by heading."""
         found, near = self.properties, self.nearest
-        breaks = f" at x = {', '.join(f'{x:.6g}' for x in found.breaks[:4])}" * bool(found.breaks)
+        listed = ", ".join(f"{x:.6g}" for x in sorted(sorted(found.breaks, key=abs)[:4]))
+        breaks = f" at x = {listed}" * bool(listed) + ", …" * (len(found.breaks) > 4)
+        value, slope = _number(found.value_at_zero), _number(found.slope_at_zero)
         facts = {
             "Formula": self.formula,
             "Lower bound": _bound(found.minimum),
             "Upper bound": _bound(found.maximum),
             "Monotonic": found.monotonic or "no",
-            "Smoothness": _SMOOTHNESS[found.continuous_derivatives]
-            + breaks
-            + ", …" * (len(found.breaks) > 4),
+            "Smoothness": _SMOOTHNESS[found.continuous_derivatives] + breaks,
             "Finite": "yes" if found.finite else "no: it has a pole or a gap",
             "Far left": _line(found.left_asymptote),
             "Far right": _line(found.right_asymptote),
-            "At zero": f"value {_number(found.value_at_zero)}, slope {_number(found.slope_at_zero)}",
+            "At zero": f"value {value}, slope {slope}",
             "Self-gated": "yes" if found.self_gated else "no",
             "Nearest known": near.text if near and near.error < _NEAR else "none is near",
         }
@@ -50,8 +50,10 @@ class Analysis:
             facts["fp16"] = f"{'safe' if cost['fp16_safe'] else 'unsafe'}: {reach}"
             for way in ("forward", "backward"):
                 each = 1000 * cost[f"{way}_us"] / cost["elements"]
-                facts[way.title()] = f"{each:.2g} ns an element, {cost[f'{way}_ratio']:.1f}x ReLU"
-            facts["Memory"] = f"{cost['memory_ratio']:.1f}x ReLU"
+                facts[way.title()] = (
+                    f"{each:.2g} ns an element, {cost[f'{way}_ratio']:.1f}x nn.ReLU"
+                )
+            facts["Memory"] = f"{cost['memory_ratio']:.1f}x nn.ReLU"
         return facts
 
 

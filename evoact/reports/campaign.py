@@ -95,13 +95,13 @@ def _cast(run: Run) -> dict[str, Series]:
 def _leaders_table(run: Run, cast: dict[str, Series]) -> Table:
     labels = {one.formula: one.label for one in cast.values()}
     cells = [
-        (place, one.name or labels.get(one.formula), one.formula, one.score, one.trainings, twin)
+        (place, one.score, one.trainings, one.name or labels.get(one.formula), one.formula, twin)
         for place, one in enumerate(run.leaderboard, start=1)
         if place <= 10 or one.name or one.formula in labels
         for twin in [None if one.name else getattr(resembles(one.formula), "text", None)]
     ]
-    columns = "place", "name", "formula", "mean", "seeds", "known as"
+    columns = "place", "mean", "seeds", "name", "formula", "known as"
     caption = (
         f"Validation {run.metric} at the task's own rate. More seeds count in a mean's favour."
     )
-    return Table("leaderboard", "Leaderboard", caption, columns, cells)
+    return Table("leaderboard", "Leaderboard", caption, columns, cells).trimmed()

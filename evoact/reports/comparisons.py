@@ -38,14 +38,14 @@ def comparison_document(comparison: Comparison) -> Document:
     ]
     end_columns = "strategy", "final score", "trainings to match random", "of the best 1% found"
     gaps = [(d.strategy, d.other, d.mean, d.low, d.high, d.p) for d in c.differences]
-    gap_columns = "strategy", "against", "lead", "low", "high", "p-value"
+    gap_columns = "strategy", "against", "lead", "low", "high", "p"
     picks = [
         (one.strategy, repeat, pick, score)
         for one in c.contenders
         for repeat, (pick, score) in enumerate(zip(one.picks, one.scores, strict=True), start=1)
     ]
     tables = [
-        Table("strategies", "Strategies", "Means over the repeats.", end_columns, ends),
+        Table("strategies", "Strategies", "Means over the repeats.", end_columns, ends).trimmed(),
         Table(
             "differences", "Differences", "Two-sided, with Holm's correction.", gap_columns, gaps
         ),

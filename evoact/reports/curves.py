@@ -48,13 +48,12 @@ def _curves(series: Sequence[Series], order: int, axes: Axes) -> None:
 
 def _limits(curves: Sequence[Array]) -> tuple[float, float]:
     """A range that one steep curve, or one pole, cannot stretch until the others lie flat."""
-    reach = []
-    for curve in curves:
-        if len(finite := curve[np.abs(curve) < 1e30]):
-            reach.append(min(np.abs(finite).max(), 2 * np.quantile(np.abs(finite), 0.9) or np.inf))
-    sizes = sorted(size for size in reach if size > 1e-9) or [1.0]
-    most = 3 * sizes[(len(sizes) - 1) // 2]
-    shown = np.nan_to_num(np.clip(curves, -most, most))
+    finite = [kept for curve in curves if len(kept := curve[np.abs(curve) < 1e30])] or [np.zeros(1)]
+    ranges = np.array([np.quantile(curve, [0.03, 0.97]) for curve in finite])
+    varied = [(high - low, low, high) for low, high in ranges if high - low > 1e-9]
+    span, low, high = sorted(varied)[(len(varied) - 1) // 2] if varied else (np.inf, 0, 0)
+    shown = np.concatenate(finite).clip(low - 1.5 * span, high + 1.5 * span)
+    shown = np.append(shown, ranges[0])  # the first curve is the one to see
     margin = 0.06 * np.ptp(shown) or 1.0
     return float(shown.min() - margin), float(shown.max() + margin)
 
@@ -73,9 +72,9 @@ def spotlight(label: str, shown: Series, rivals: Sequence[Series] = ()) -> Spotl
         "import evoact",
         "",
         f'formula = "{formula.text}"',
-        f"act = evoact.Activation(formula{sized})  # a module for a new model",
-        "evoact.replace(model, formula, example_input=batch)  # or swap it into yours",
-        'evoact.export(formula, "act.py")  # or a file that needs only torch',
+        f"act = evoact.Activation(formula{sized})  # for a new model",
+        "evoact.replace(model, formula, example_input=batch)  # for yours",
+        'evoact.export(formula, "act.py")  # a file that needs only torch',
     ]
     draw = partial(_curves, [shown, *rivals], 0)
     return Spotlight(
@@ -103,9 +102,7 @@ def parameter_charts(shown: Series) -> list[Chart]:
 
 
 def landscape_chart(shown: Series) -> Chart:
-    caption = (
-        f"A random {_LAYERS}-layer network on a plane of inputs. Weights are alike throughout."
-    )
+    caption = f"A random {_LAYERS}-layer network on a plane, with the same weights each time."
     draw = partial(_landscape, shown.formula)
     return Chart(f"landscape-{shown.place + 1}", shown.label, caption, draw, 3.5)
 
@@ -144,5 +141,5 @@ def _landscape(formula: str, axes: Axes) -> None:
             linewidths=0.4,
             linestyles="-",
             alpha=0.6,
-        )
+        ).set_rasterized(True)
     axes.figure.colorbar(drawn, label="Output")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
@@ -25,13 +25,20 @@ class Chart:
 
 @dataclass(frozen=True)
 class Table:
-    """A column named `formula` or `message` is set as code. Floats show four digits."""
+    """A column named `formula` or `message` is set as code. `page` rows are shown at first."""
 
     name: str
     title: str
     caption: str
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
+    page: int = 25
+
+    def trimmed(self) -> Table:
+        """The table without its empty columns."""
+        kept = [n for n in range(len(self.columns)) if any(r[n] is not None for r in self.rows)]
+        rows = [[row[n] for n in kept] for row in self.rows]
+        return replace(self, columns=[self.columns[n] for n in kept], rows=rows)
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,7 @@ _MOST_TYPESET = 70  # operations and operands; a longer equation is too wide to 
 
 @contextmanager
 def _styled(**more: Any) -> Iterator[None]:
-    defaults = {key: v for key, v in matplotlib.rcParamsDefault.items() if key != "backend"}
+    defaults: Any = {key: v for key, v in matplotlib.rcParamsDefault.items() if key != "backend"}
     with matplotlib.rc_context(defaults | _STYLE | more), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # a browser has more fonts than Matplotlib
         yield
@@ -86,18 +86,19 @@ def image(charts: Sequence[Chart], format: str, in_page: bool = False) -> bytes:
         return _saved(figure, format)
 
 
-def equation(formula: Formula) -> bytes | None:
-    """The typeset formula as SVG, unless it is too long for one line."""
+def equation(formula: Formula) -> tuple[bytes, float] | None:
+    """The typeset formula as SVG and its width in points, unless it is too long for one line."""
     if formula.root.size > _MOST_TYPESET or formula.root.depth > 12:
         return None
     # Matplotlib sets a plain \frac as small as in running text.
     text = f"${to_latex(formula)}$".replace(r"\frac", r"\dfrac")
+    text = text.replace(r"\left|", "|").replace(r"\right|", "|")  # it would shrink them to the x
     with _styled(**{"text.parse_math": True}):
         font = FontProperties(size=20)
         width, height, depth, *_ = MathTextParser("path").parse(text, 72, font)
         figure = Figure(figsize=(math.ceil(width + 4) / 72, math.ceil(height + 6) / 72))
         figure.text(0, (depth + 3) / (height + 6), text, fontproperties=font)
-        return _saved(figure, "svg")
+        return _saved(figure, "svg"), float(width)
 
 
 def _saved(figure: Figure, format: str) -> bytes:

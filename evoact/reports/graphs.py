@@ -14,13 +14,12 @@ from evoact.campaign.run import Run
 from evoact.formula.node import X, walk
 from evoact.grammar import Genome, Grammar, as_genome
 from evoact.reports.document import Chart, Table
-from evoact.reports.marks import ACCENT, FAINT, MUTED, wrap
+from evoact.reports.marks import ACCENT, FAINT, MUTED, compact, wrap
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_ANCESTORS = 11
-_X = r"\bx\b"
 
 
 def origin_parts(run: Run) -> list[Chart | Table]:
@@ -29,16 +28,16 @@ def origin_parts(run: Run) -> list[Chart | Table]:
         return []
     units = unit_graph(run.grammar, as_genome(first.info["genome"]))
     caption = "The champion as the search spelled it. Shaded boxes are binary operators."
-    parts: list[Chart | Table] = [_chart("units", "Core units", caption, units)]
+    parts: list[Chart | Table] = [_chart("units", "Core units", caption, units, from_top=True)]
     if len(tree := family_tree(run, first)) > 1:
-        caption = "The champion's nearest ancestors, each with its trial's number and score."
+        caption = "The champion's nearest ancestors, with trial number and score."
         trials = sorted((tree.nodes[number]["trial"] for number in tree), key=lambda t: -t.number)
         cells = [
-            (t.number, t.formula, t.score, ", ".join(map(str, t.info.get("parents", ()))))
+            (t.number, t.score, t.formula, ", ".join(map(str, t.info.get("parents", ()))))
             for t in trials
         ]
-        columns = "trial", "formula", "score", "parents"
-        parts.append(_chart("family", "Family tree", caption, tree))
+        columns = "trial", "score", "formula", "parents"
+        parts.append(_chart("family", "Family tree", caption, tree, from_top=False))
         parts.append(Table("ancestors", "The champion's ancestors", "", columns, cells))
     return parts
 
@@ -65,22 +64,31 @@ def unit_graph(grammar: Grammar, genome: Genome) -> nx.DiGraph:
     graph.add_node(0, label="x")
     for number, unit in enumerate(genome, start=1):
         for side, source, unary in ((1, unit.input1, unit.unary1), (2, unit.input2, unit.unary2)):
-            text = grammar.unary[unary].text.partition(";")[0]
-            graph.add_node((number, side), label=wrap(f"x{side} = {re.sub(_X, '·', text)}", 20))
+            text = re.sub(
+                r"\bx\b", f"u{source}" if source else "x", compact(grammar.unary[unary].text)
+            )
+            graph.add_node((number, side), label=wrap(f"x{side} = {text}", 20))
             graph.add_edges_from([(source, (number, side)), ((number, side), number)])
-        text = grammar.binary[unit.binary].text.partition(";")[0]
-        graph.add_node(number, label=wrap(text, 20), shaded=True)
+        text = compact(grammar.binary[unit.binary].text)
+        graph.add_node(number, label=wrap(f"u{number} = {text}", 26), shaded=True)
     if grammar.output:
-        graph.add_node("output", label=wrap(grammar.output.text, 20), shaded=True)
+        graph.add_node(
+            "output",
+            label=wrap(grammar.output.text.replace("unit", f"u{len(genome)}"), 26),
+            shaded=True,
+        )
         graph.add_edge(len(genome), "output")
         if X in walk(grammar.output.root):
             graph.add_edge(0, "output")
     return graph
 
 
-def _chart(name: str, title: str, caption: str, graph: nx.DiGraph) -> Chart:
-    # Each node lies just above its first user, and the result at the bottom.
-    layers = [sorted(layer, key=str) for layer in nx.topological_generations(graph.reverse())][::-1]
+def _chart(name: str, title: str, caption: str, graph: nx.DiGraph, from_top: bool) -> Chart:
+    """Layers count from the inputs or from the result. Depth-first order keeps edges apart."""
+    upward = list(nx.topological_generations(graph.reverse()))
+    order = list(nx.dfs_preorder_nodes(nx.reverse_view(graph), upward[0][0]))
+    generations = nx.topological_generations(graph) if from_top else upward[::-1]
+    layers = [sorted(layer, key=order.index) for layer in generations]
     return Chart(name, title, caption, partial(_draw, graph, layers), max(1.6, 0.62 * len(layers)))
 
 

@@ -15,8 +15,6 @@ from evoact.reports.document import Cell, Chart, Document, Table
 from evoact.reports.drawing import equation, image
 from evoact.reports.tables import CODE_COLUMNS, numeric_columns, shown, to_csv, to_tex
 
-_PAGE_ROWS = 25
-
 
 @cache
 def _environment() -> Environment:
@@ -28,7 +26,13 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.filters |= {"svg": _svg, "shown": shown, "data": _data, "numeric": numeric_columns}
+    environment.filters |= {
+        "address": _address,
+        "svg": _svg,
+        "shown": shown,
+        "data": _data,
+        "numeric": numeric_columns,
+    }
     return environment
 
 
@@ -39,11 +43,10 @@ def to_html(document: Document) -> bytes:
     page = environment.get_template("page.html").render(
         document=document,
         sections=[section for section in document.sections if section.charts or section.tables],
-        equation=typeset and _address(typeset),
+        equation=typeset,
         script=script,
         script_hash=_base64(hashlib.sha256(script.encode()).digest()),
         code_columns=CODE_COLUMNS,
-        page_rows=_PAGE_ROWS,
         stamp=STAMP,
         version=__version__,
     )
@@ -65,11 +68,12 @@ def _svg(chart: Chart) -> str:
 def _data(table: Table) -> dict[str, object]:
     """What the page's script needs to sort, filter and save the table."""
 
-    def entry(cell: Cell) -> object:
+    def entry(cell: Cell, text: str) -> object:
         if isinstance(cell, float):
-            return [shown(cell), float(f"{cell:.9g}")] if math.isfinite(cell) else None
+            return [text, float(f"{cell:.9g}")] if math.isfinite(cell) else None
         return cell
 
+    rows = [list(map(entry, *pair)) for pair in zip(table.rows, shown(table), strict=True)]
     files = {"csv": to_csv(table), "tex": to_tex(table)}
     packed = {key: _base64(gzip.compress(data, 5, mtime=0)) for key, data in files.items()}
-    return {"rows": [list(map(entry, row)) for row in table.rows], **packed}
+    return {"rows": rows, **packed}

@@ -14,7 +14,17 @@ from evoact.campaign.wording import counted
 from evoact.formula.node import X
 from evoact.grammar import Genome, Grammar, as_genome
 from evoact.reports.document import Cell, Chart, Section, Table
-from evoact.reports.marks import BLUE, FAINT, MUTED, clip, rows, rows_height, score_range, wrap
+from evoact.reports.marks import (
+    BLUE,
+    FAINT,
+    MUTED,
+    clip,
+    compact,
+    rows,
+    rows_height,
+    score_range,
+    wrap,
+)
 from evoact.tasks.trial import sign
 
 if TYPE_CHECKING:
@@ -66,15 +76,15 @@ def lessons_section(run: Run) -> Section:
     ]:
 
         def ranked(groups: Groups) -> Groups:
-            def merit(name: str) -> float:
-                scores = _finished(groups[name])
-                return factor * float(np.median(scores)) if scores else -np.inf
+            def merit(name: str) -> tuple[bool, float]:
+                scores = _finished(groups[name])  # a lucky survivor or two must not top the list
+                return len(scores) > 2, factor * float(np.median(scores)) if scores else -np.inf
 
             commonest = sorted(groups, key=lambda name: -len(groups[name]))[:_MOST_ROWS]
             return {name: groups[name] for name in sorted(commonest, key=merit, reverse=True)}
 
         units = sorted(found["units"].items(), key=lambda group: int(group[0].split()[0]))
-        shapes = dict(units) | ranked(found["form"])
+        shapes = {**dict(units), **ranked(found["form"])}
         for name, title, groups in (
             ("by-unary", "By unary operator", ranked(found["unary"])),
             ("by-binary", "By binary operator", ranked(found["binary"])),
@@ -109,15 +119,7 @@ def _spreads(groups: Groups, everything: list[float], metric: str, factor: int, 
     for place, group in enumerate(groups.values()):
         tally, beside = f"{len(_finished(group))}/{len(group)}", axes.get_yaxis_transform()
         axes.text(1.04, place, tally, transform=beside, va="center", color=MUTED, size=8.5)
-    rows(
-        axes,
-        [
-            wrap(name.partition(";")[0], 20, 2)
-            if len(groups) < 14
-            else clip(name.partition(";")[0], 22)
-            for name in groups
-        ],
-    )
+    rows(axes, [clip(compact(name), 20) for name in groups])
     axes.locator_params(axis="x", nbins=4)
     axes.set(xlim=(left, right), xlabel=wrap(f"Validation {metric}", 26))
 
@@ -132,7 +134,7 @@ def _table(found: Mapping[str, Groups], factor: int) -> Table:
             cells.append((kind, name, len(group), len(scores), median, best))
     columns = "kind", "operator", "tried", "finished", "median", "best"
     caption = "The strategy chose what to try, so these are associations and not causes."
-    return Table("groups", "Scores by group", caption, columns, cells)
+    return Table("groups", "Scores by group", caption, columns, cells, page=8)
 
 
 def _screen_chart(run: Run) -> Chart | None:

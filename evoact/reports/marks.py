@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import textwrap
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -21,7 +23,11 @@ _COLOURS = (BLUE, "#009e73", "#cc79a7", "#000000", "#56b4e9", "#e69f00", "#8c8c8
 _DASHES = ("--", "-.", (0, (1, 1)), (0, (6, 2)), (0, (3, 1, 1, 1, 1, 1)), "-", (0, (2, 2)))
 _MARKERS = "s^vDPX<"
 MOST_SERIES = 1 + len(_COLOURS)
+_DOTS: dict[str, Any] = {"color": FAINT, "markersize": 3, "markeredgewidth": 0, "linestyle": ""}
 _LONGEST_LABEL = 20
+_SHORT = {"**": "^", " * ": "·", " + ": "+", " - ": "-", " / ": "/"} | {
+    name: unicodedata.lookup(f"GREEK SMALL LETTER {name}") for name in ("alpha", "beta", "gamma")
+}
 
 
 @dataclass(frozen=True)
@@ -66,12 +72,21 @@ def wrap(text: str, width: int, lines: int = 2) -> str:
     return textwrap.fill(clip(text, width * lines), width, max_lines=lines + 1, placeholder="…")
 
 
+def compact(operator: str) -> str:
+    """An operator's text as short as it can be read, without its starting values."""
+    text = operator.partition(";")[0]
+    for long, short in _SHORT.items():
+        text = text.replace(long, short)
+    return text
+
+
 def legend(axes: Axes) -> None:
     """Below the chart, where it can cover no curve."""
     handles, labels = axes.get_legend_handles_labels()
     if labels:
         longest = max(map(len, labels))
         columns = 4 if longest <= 6 else 3 if longest <= 12 else 2
+        columns = math.ceil(len(labels) / math.ceil(len(labels) / columns))  # even rows
         options = {"handlelength": 2.4, "columnspacing": 1.1, "handletextpad": 0.5}
         axes.figure.legend(handles, labels, loc="outside lower center", ncols=columns, **options)
 
@@ -90,8 +105,9 @@ def score_range(scores: ArrayLike, sign: int, keep: Sequence[float] = ()) -> tup
 def dots(axes: Axes, x: ArrayLike, y: ArrayLike, limits: tuple[float, float], **style: Any) -> None:
     """Points within the vertical `limits`, and a triangle at the edge for each one beyond."""
     x, y = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
-    style = {"color": FAINT, "markersize": 3, "markeredgewidth": 0, "linestyle": ""} | style
-    style["rasterized"] = len(x) > 1500  # as shapes, they would make megabytes
+    style = _DOTS | style
+    if len(x) > 1500:  # as shapes, they would make megabytes
+        style |= {"rasterized": True, "markersize": 1.6}
     inside = (limits[0] <= y) & (y <= limits[1])
     axes.plot(x[inside], y[inside], marker="o", **style)
     style |= {"label": None, "clip_on": False, "in_layout": False, "markersize": 4.5}
@@ -105,7 +121,7 @@ def rows(axes: Axes, labels: Sequence[str]) -> None:
     """Make the vertical axis a list, read from the top."""
     axes.set_yticks(range(len(labels)), labels, color=INK)
     axes.set_ylim(len(labels) - 0.4, -0.6)
-    axes.tick_params(axis="y", length=0)
+    axes.tick_params(axis="y", length=0, pad=7)
     axes.grid(axis="y", visible=False)
     axes.spines["left"].set_visible(False)
     axes.locator_params(axis="x", nbins=5)

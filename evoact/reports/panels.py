@@ -17,7 +17,17 @@ from evoact.campaign.wording import counted
 from evoact.reports import verdicts
 from evoact.reports.curves import curve_chart, spotlight
 from evoact.reports.document import Chart, Document, Section, Table
-from evoact.reports.marks import INK, MOST_SERIES, Series, clip, legend, series_of, wrap
+from evoact.reports.marks import (
+    INK,
+    MOST_SERIES,
+    Series,
+    clip,
+    dots,
+    legend,
+    score_range,
+    series_of,
+    wrap,
+)
 from evoact.reports.observations import observations_section
 from evoact.reports.verdicts import Cast
 from evoact.tasks.trial import sign
@@ -112,7 +122,7 @@ def panel_parts(panel: Panel, known: Cast) -> list[Chart | Table | None]:
     medians = {(entrant.name, entrant.task): entrant.median for entrant in panel}
     tasks = [verdict.task for verdict in panel.verdicts]
     cells = [
-        (cast[name].label, cast[name].formula, *(medians.get((name, task)) for task in tasks))
+        (cast[name].label, *(medians.get((name, task)) for task in tasks), cast[name].formula)
         for name in dict.fromkeys(entrant.name for entrant in panel)
     ]
     metrics = "; ".join(dict.fromkeys(verdict.metric for verdict in panel.verdicts))
@@ -120,25 +130,38 @@ def panel_parts(panel: Panel, known: Cast) -> list[Chart | Table | None]:
         (cast[t.name].label, cast[t.baseline].label, t.wins, t.ties, t.losses, t.p)
         for t in panel.tallies
     ]
-    tally_columns = "name", "against", "wins", "ties", "losses", "p-value"
+    tally_columns = "name", "against", "wins", "ties", "losses", "p"
     tally_caption = "Medians, task by task, with a one-sided sign test."
     said = [(verdict.task, str(verdict)) for verdict in panel.verdicts]
     return [
         *charts,
-        Table("medians", "Medians", f"In {metrics}.", ("name", "formula", *tasks), cells),
+        Table("medians", "Medians", f"In {metrics}.", ("name", *tasks, "formula"), cells),
         Table("tallies", "Wins, ties and losses", tally_caption, tally_columns, tallies),
         Table("verdicts", "Verdicts", "", ("task", "verdict"), said),
     ]
 
 
+def _sweep_range(sweep: list[Verdict]) -> tuple[float, float]:
+    """Room for each setting's typical score, but not for one formula's collapse."""
+    factor, ends = sign(sweep[0].direction), list[float]()
+    for verdict in sweep:
+        scored = [(e.mean, e.sd or 0) for e in verdict.entrants if e.mean is not None]
+        if bars := [mean + side * sd for mean, sd in scored for side in (-1, 1)]:
+            ends += score_range(bars, factor)
+    margin = 0.03 * np.ptp(ends or [0.0, 1.0])
+    return min(ends, default=0.0) - margin, max(ends, default=1.0) + margin
+
+
 def _sweep(setting: str, sweep: dict[str, Verdict], cast: Cast, axes: Axes) -> None:
     first = next(iter(sweep.values()))
     names = [entrant.name for entrant in first.entrants][:MOST_SERIES]
+    limits = _sweep_range(list(sweep.values()))
     for place, name in enumerate(names):
         own = [next(e for e in v.entrants if e.name == name) for v in sweep.values()]
         means, spreads = np.array([(e.mean, e.sd or 0) for e in own], dtype=float).T
         x = np.arange(len(own)) + 0.05 * (place - (len(names) - 1) / 2)
         axes.plot(x, means, **cast[name].marked)
+        dots(axes, x, means, limits, color=cast[name].colour)
         axes.vlines(x, means - spreads, means + spreads, color=cast[name].colour, linewidth=0.9)
     axes.set_xticks(
         range(len(sweep)), [clip(v, max(5, 44 // len(sweep))) for v in sweep], color=INK

@@ -81,17 +81,19 @@ def front_parts(run: Run, sizes: dict[str, int]) -> list[Chart | Table]:
         steps = np.array([point[:2] for point in best]).T
         axes.step(*steps, where="post", color=BLUE, marker="o", markersize=4, label="Front")
         if run.champion in means:
-            star = {"marker": "*", "markersize": 12, "linestyle": "", "label": "Champion"}
-            axes.plot(sizes[run.champion], means[run.champion], color=ACCENT, **star)
+            at = sizes[run.champion], means[run.champion]
+            axes.plot(
+                *at, "*", color=ACCENT, markersize=12, label="Champion" if run.verdict else "Leader"
+            )
         axes.set_xlabel("Operations")
         legend(axes)
 
     caption = "Each formula's mean. On the front, nothing as small scores better."
-    cells = [(formula, size, score, seeds) for size, score, formula, seeds in best]
+    cells = [(size, score, seeds, formula) for size, score, formula, seeds in best]
     return [
         Chart("front", "Score against size", caption, draw),
         Table(
-            "front-formulas", "On the front", "", ("formula", "operations", "mean", "seeds"), cells
+            "front-formulas", "On the front", "", ("operations", "mean", "seeds", "formula"), cells
         ),
     ]
 
@@ -100,10 +102,10 @@ def trials_table(run: Run, sizes: dict[str, int]) -> Table:
     factor = sign(run.direction)
     ranked = sorted(run.trials, key=lambda t: np.inf if t.score is None else -factor * t.score)
     cells = [
-        (t.number, t.formula, t.status, t.score, sizes[t.formula], t.seed, t.seconds)
+        (t.number, t.score, t.formula, t.status, sizes[t.formula], t.seed, round(t.seconds, 5))
         for t in ranked
     ]
-    columns = "trial", "formula", "status", "score", "operations", "seed", "seconds"
+    columns = "trial", "score", "formula", "status", "operations", "seed", "seconds"
     caption = f"Validation {run.metric}, best first. Click a heading to sort."
     return Table("trials", "Every trial of the search", caption, columns, cells)
 

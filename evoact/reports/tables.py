@@ -17,12 +17,27 @@ _TEX = str.maketrans(
 )
 
 
-def shown(cell: Cell) -> str:
-    if isinstance(cell, float):
-        if not math.isfinite(cell):
-            return ""
-        return f"{cell:.0f}" if 1000 <= abs(cell) < 1e9 else f"{cell:#.4g}"
-    return "" if cell is None else str(cell)
+_FORMATS = {
+    "rate": "{:.3g}",
+    "time": "{:.1f}x",
+    "memory": "{:.1f}x",
+    "seconds": "{:.2f}",
+    "SD": "{:#.2g}",
+    "p": "{:.2g}",
+    **dict.fromkeys(("lead", "low", "high"), "{:+#.3g}"),
+}
+
+
+def shown(table: Table, count: int | None = None) -> list[list[str]]:
+    """The first `count` rows for the eye. A float has four digits, or fewer in some columns."""
+
+    def text(cell: Cell, column: str) -> str:
+        if not isinstance(cell, float):
+            return "" if cell is None else str(cell)
+        form = _FORMATS.get(column, "{:.0f}" if 1000 <= abs(cell) < 1e9 else "{:#.4g}")
+        return form.format(cell).removesuffix(".") if math.isfinite(cell) else ""
+
+    return [list(map(text, row, table.columns)) for row in table.rows[:count]]
 
 
 def numeric_columns(table: Table) -> list[bool]:
@@ -46,20 +61,20 @@ def to_tex(table: Table) -> bytes:
     """A `tabular` with booktabs' rules."""
     numeric = numeric_columns(table)
 
-    def cell(value: Cell, column: str) -> str:
-        text = " ".join(shown(value).split()).translate(_TEX)
-        if isinstance(value, str):
-            return rf"\texttt{{{text}}}" if column in CODE_COLUMNS else text
-        return text.replace("-", "$-$")
+    def cell(text: str, column: str = "", number: bool = False) -> str:
+        text = " ".join(text.split()).translate(_TEX)
+        if number:
+            return text.replace("-", "$-$")
+        return rf"\texttt{{{text}}}" if column in CODE_COLUMNS else text
 
-    header = " & ".join(cell(column[:1].upper() + column[1:], "") for column in table.columns)
+    header = " & ".join(map(cell, table.columns))
     lines = [
         f"% {STAMP}",
         rf"\begin{{tabular}}{{{''.join('r' if right else 'l' for right in numeric)}}}",
         r"\toprule",
         rf"{header} \\",
         r"\midrule",
-        *(" & ".join(map(cell, row, table.columns)) + r" \\" for row in table.rows),
+        *(" & ".join(map(cell, row, table.columns, numeric)) + r" \\" for row in shown(table)),
         r"\bottomrule",
         r"\end{tabular}",
     ]

@@ -10,6 +10,7 @@ import numpy as np
 
 from evoact.campaign.records import Training
 from evoact.campaign.verdict import Verdict
+from evoact.campaign.wording import counted
 from evoact.reports.document import Cell, Chart, Table
 from evoact.reports.marks import (
     ACCENT,
@@ -57,6 +58,10 @@ def draw_intervals(axes: Axes, intervals: Sequence[Interval], label: str) -> Non
     axes.set_xlabel(label)
 
 
+def _leader(verdict: Verdict, cast: Cast) -> str:
+    return cast[next(e.name for e in verdict.entrants if e.formula == verdict.champion)].label
+
+
 def leads_chart(verdict: Verdict, cast: Cast, name: str = "leads", title: str = "") -> Chart | None:
     intervals = [
         (cast[row.baseline].label, row.lead, row.low, row.high, row.beaten)
@@ -65,12 +70,14 @@ def leads_chart(verdict: Verdict, cast: Cast, name: str = "leads", title: str = 
     ][:_MOST_ROWS]
     if not intervals:
         return None
-    leader = cast[next(e.name for e in verdict.entrants if e.formula == verdict.champion)].label
+    leader = _leader(verdict, cast)
     covers = "seeds and test examples" if verdict.scope == "examples" else "seeds"
     caption = (
         f"Right of zero, {leader} is better. Each bound is one-sided at {100 * verdict.alpha:.2g}%"
         f" and covers the noise of {covers}. A filled dot is a rival that it beats."
     )
+    if any(row.allowance for row in verdict.rows):
+        caption += " Left bounds also allow for a rival's imperfect tuning."
     label = wrap(f"{leader}'s lead in {verdict.metric}", 40)
     return Chart(
         name,
@@ -97,9 +104,10 @@ def seeds_chart(verdict: Verdict, cast: Cast) -> Chart | None:
             if entrant.mean is not None:
                 axes.plot([place - 0.35, place + 0.35], [entrant.mean] * 2, color=INK)
         labels = [cast[entrant.name].label for entrant in entrants]
-        slanted = max(map(len, labels)) * len(labels) > 42
-        style = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
-        axes.set_xticks(range(len(labels)), labels, color=INK, **style)
+        axes.set_xticks(range(len(labels)), labels, color=INK)
+        if max(map(len, labels)) * len(labels) > 42:
+            for label in axes.get_xticklabels():
+                label.set(rotation=30, ha="right", rotation_mode="anchor")
         axes.set(xlim=(-0.6, len(labels) - 0.4), ylabel=_scored(verdict))
         axes.grid(axis="x", visible=False)
 
@@ -116,26 +124,28 @@ def entrants_table(verdict: Verdict, cast: Cast) -> Table:
     leads = {row.baseline: row for row in verdict.rows}
     records: list[dict[str, Cell]] = []
     for entrant in verdict.entrants:
-        row, profile = leads.get(entrant.name), entrant.profile
+        row, profile = leads.get(entrant.name), entrant.profile or {}
         record: dict[str, Cell] = {
             "name": cast[entrant.name].label,
-            "formula": entrant.formula,
-            "rate": entrant.lr,
             "mean": entrant.mean,
             "SD": entrant.sd,
+            **{key: getattr(row, key, None) for key in ("lead", "low", "high")},
+            "p": row.p if row else None,
             "lost seeds": entrant.diverged + entrant.failed or None,
+            "rate": entrant.lr,
+            "time": profile.get("time_ratio"),
+            "memory": profile.get("memory_ratio"),
+            "fp16": ("safe" if profile["fp16_safe"] else "unsafe") if profile else None,
+            "formula": entrant.formula,
         }
-        record |= {key: row and getattr(row, key) for key in ("lead", "low", "high")}
-        record["p-value"] = row and row.p
-        record["time"] = profile and profile["time_ratio"]
-        record["memory"] = profile and profile["memory_ratio"]
-        record["fp16"] = profile and ("safe" if profile["fp16_safe"] else "unsafe")
         records.append(record)
-    columns = [key for key in records[0] if any(record[key] is not None for record in records)]
-    caption = f"{_scored(verdict)} over {verdict.seeds} seeds. The lead is the champion's."
-    caption += " Time and memory are the activation's alone, against ReLU's." * ("time" in columns)
-    cells = [[record[column] for column in columns] for record in records]
-    return Table("entrants", "Scores", caption, columns, cells)
+    caption = f"{_scored(verdict)} over {counted(verdict.seeds, 'seed')}."
+    if verdict.rows:
+        caption += f" The lead is {_leader(verdict, cast)}'s."
+    if any(entrant.profile for entrant in verdict.entrants):
+        caption += " Time and memory are the activation's alone, against nn.ReLU's."
+    cells = [list(record.values()) for record in records]
+    return Table("entrants", "Scores", caption, list(records[0]), cells).trimmed()
 
 
 def by_series(trainings: Sequence[Training], cast: Cast) -> list[tuple[Series, list[Training]]]:

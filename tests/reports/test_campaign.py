@@ -1,0 +1,150 @@
+import html
+import json
+import random
+import shutil
+from statistics import median
+
+import pytest
+
+import evoact
+from evoact.campaign.records import Training, end_record, start_record
+from evoact.grammar import Unit, load_grammar
+from evoact.reports import document_of, write_report
+from evoact.reports.lessons import takes_x
+from evoact.tasks.trial import Job, Outcome
+from tests.reports.samples import QUIET
+from tests.synthetic import Synthetic
+
+
+def parts(run):
+    return {part.name: part for part in document_of(run).parts}
+
+
+def test_a_finished_campaign_leaves_its_whole_report(run):
+    page = (run.folder / "report.html").read_text()
+    names = (
+        "champion leads seeds entrants curves slopes rates learning leaderboard progress front"
+        " units by-unary by-binary by-form screened trials"
+    )
+    assert [name for name in names.split() if f'id="{name}"' not in page] == []
+    assert str(run.folder.parent) not in page
+
+
+def test_the_lines_to_paste_run_as_they_are(run, tmp_path, monkeypatch):
+    import torch
+
+    monkeypatch.chdir(tmp_path)
+    model = torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.ReLU(), torch.nn.Linear(2, 2))
+    exec(document_of(run).spotlight.code, {"model": model, "batch": torch.ones(1, 2)})
+    assert model[1].formula.text == run.champion
+    assert run.champion in (tmp_path / "act.py").read_text()
+
+
+@pytest.mark.parametrize("share", [0, 0.4])
+def test_an_interrupted_run_says_so_and_claims_no_verdict(run, tmp_path, share):
+    lines = (run.folder / "journal.jsonl").read_bytes().splitlines(keepends=True)
+    kept = b"".join(lines[: 1 + int(share * len(lines))])
+    (tmp_path / "journal.jsonl").write_bytes(kept + b'{"kind":"sta')
+    page = evoact.report(tmp_path).read_text()
+    assert "The run was interrupted" in page
+    assert "No verdict" in page
+    assert ('id="trials"' in page) == bool(share)
+
+
+def test_a_run_that_is_still_going_can_be_reported_on(tmp_path):
+    pages = []
+
+    def look(formula, trial):
+        if not pages and (tmp_path / "journal.jsonl").exists() and evoact.load(tmp_path).best:
+            pages.append(evoact.report(tmp_path).read_text())
+
+    task = Synthetic(trouble=look, direction="minimize")
+    evoact.search(task=task, budget=12, verdict=False, out=tmp_path, **QUIET)
+    assert "still going" in pages[0]
+    assert "still going" not in (tmp_path / "report.html").read_text()
+
+
+def journal_of(run, folder, outcomes, grammar=None):
+    """The run's header, then a search trial with each outcome."""
+    header = json.loads((run.folder / "journal.jsonl").read_text().partition("\n")[0])
+    grammar, rng = grammar or run.grammar, random.Random(0)
+    header["identity"]["grammar"] = grammar.describe()
+    records = [header]
+    for number, outcome in enumerate(outcomes):
+        genome = grammar.sample(rng)
+        info = {"genome": genome, "parents": [number // 2, number // 3] if number else []}
+        job = Job(grammar.decode(genome).text, 1)
+        records += [start_record(Training(f"search/{number}", job, info))]
+        records += [end_record(f"search/{number}", outcome)]
+    (folder / "journal.jsonl").write_text("".join(json.dumps(line) + "\n" for line in records))
+    return evoact.load(folder)
+
+
+def test_a_run_with_only_failures_shows_their_messages(run, tmp_path):
+    failed = journal_of(run, tmp_path, [Outcome("failed", message="out of <memory>")] * 3)
+    assert parts(failed)["failures"].rows == [(3, "search/0", "out of <memory>")]
+    page = write_report(failed).read_text()
+    assert "no formula has a score" in page
+    assert html.escape("out of <memory>") in page
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("scores", [[0.0], [1e-9, -1e30, 2e-9, 1e-9]])
+def test_one_score_or_wild_ones_draw_without_complaint(run, tmp_path, scores):
+    few = journal_of(run, tmp_path, [Outcome("ok", score) for score in scores])
+    assert 'id="progress"' in write_report(few).read_text()
+
+
+def test_ten_thousand_trials_stay_small(run, tmp_path):
+    rng = random.Random(1)
+    outcomes = [Outcome("ok", 95 - rng.expovariate(0.2), rng.random()) for _ in range(10_000)]
+    large = journal_of(run, tmp_path, outcomes, load_grammar("core-unit"))
+    page = write_report(large)
+    assert page.stat().st_size < 10e6
+    assert large.trials[-1].formula in page.read_text()
+
+
+def test_groups_count_each_formula_once_with_the_right_median(run):
+    first = [t for t in run.trials if not t.info.get("retrain") and t.status != "failed"]
+    small = [trial for trial in first if len(trial.info["genome"]) == 1]
+    scores = [trial.score for trial in small if trial.score is not None]
+    (row,) = (row for row in parts(run)["groups"].rows if row[1] == "1 unit")
+    assert row[2:] == (len(small), len(scores), pytest.approx(median(scores)), max(scores))
+
+
+def test_the_form_b_of_x_and_g_needs_x_itself_in_the_last_unit(run):
+    x, minus_x, tanh = range(3)
+    inner = Unit(0, 0, x, tanh, 0)
+    assert takes_x(run.grammar, (inner,))
+    assert takes_x(run.grammar, (inner, Unit(1, 0, tanh, x, 0)))
+    assert not takes_x(run.grammar, (inner, Unit(1, 0, x, minus_x, 0)))
+
+
+def test_the_front_rises_with_size_and_ends_at_the_best_mean(run):
+    sizes, scores, *_ = zip(*parts(run)["front-formulas"].rows, strict=True)
+    assert (list(sizes), list(scores)) == (sorted(set(sizes)), sorted(set(scores)))
+    assert scores[-1] == max(one.score for one in run.leaderboard if not one.name)
+
+
+def test_a_transfer_adds_the_papers_tables(run, tmp_path):
+    folder = shutil.copytree(run.folder, tmp_path / "run")
+    other = evoact.confirm(folder, task=Synthetic(name="big"), seeds=3, tuning_trials=0, **QUIET)
+    entrants = other.transfer.verdicts[0].entrants
+    assert [row[1] for row in parts(other)["medians"].rows] == [e.median for e in entrants]
+    assert 'id="tallies"' in (folder / "report.html").read_text()
+
+
+def test_what_trained_networks_look_like_inside_is_drawn(tmp_path):
+    evoact.evaluate(["swish", "relu"], task="mnist1d-mlp", steps=20, seeds=2, out=tmp_path, **QUIET)
+    page = (tmp_path / "report.html").read_text()
+    assert "Trained beta of swish" in page
+    assert 'id="preactivations"' in page
+    assert 'id="dead"' in page
+
+
+def test_a_run_gives_a_data_frame(run):
+    frame = run.to_frame()
+    assert list(frame.formula) == [trial.formula for trial in run.trials]
+    assert frame.score.isna().sum() == sum(trial.status != "ok" for trial in run.trials)
+    assert set(run.to_frame("confirmation").split) == {"test"}
+    assert set(run.to_frame(None).stage) == {"reference", "search", "verdict"}
