@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from evoact.api.campaign_file import gather
+from evoact.api.deliverables import deliver_comparison
 from evoact.api.launch import launch
 from evoact.api.options import TaskOptions
 from evoact.api.preparation import default_folder, name_of, read_entries, search_task
@@ -63,7 +64,7 @@ def compare(
     found = contenders(attempts, task, yardsticks[-1])
     pairs = [(labels[0], other) for other in labels[1:] if labels[0] != "random"]
     pairs += [(label, "random") for label in labels[1:] if label not in yardsticks]
-    return Comparison(
+    comparison = Comparison(
         task.name,
         task.metric,
         task.direction,
@@ -74,6 +75,7 @@ def compare(
         tuple(found),
         tuple(differences(found, pairs, sign(task.direction))),
     )
+    return deliver_comparison(comparison, folder)
 
 
 def _rivals(chosen: CompareOptions, grammar: Grammar) -> list[Rival]:

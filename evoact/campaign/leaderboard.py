@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from evoact.campaign.records import Training
+from evoact.formula import parse
 
 
 @dataclass(frozen=True)
@@ -41,5 +42,16 @@ def rank(trainings: Iterable[Training], sign: int) -> list[Standing]:
     squares = sum((score - s.score) ** 2 for s in standings for score in scores[s.formula])
     noise = math.sqrt(squares / max(1, sum(s.trainings - 1 for s in standings)))
     return sorted(
-        standings, key=lambda s: (s.diverged > 0, 2 * noise / math.sqrt(s.trainings) - sign * s.score)
+        standings,
+        key=lambda s: (s.diverged > 0, 2 * noise / math.sqrt(s.trainings) - sign * s.score),
     )
+
+
+def cost_front(standings: Iterable[Standing]) -> list[tuple[Standing, float]]:
+    """Of a ranking, each formula that is cheaper than all above it, with its static cost."""
+    front: list[tuple[Standing, float]] = []
+    for standing in standings:
+        cost = parse(standing.formula).cost
+        if not standing.diverged and (not front or cost < front[-1][1]):
+            front.append((standing, cost))
+    return front

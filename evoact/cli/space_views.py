@@ -59,9 +59,9 @@ def comparison_view(comparison: Comparison) -> list[RenderableType]:
     for test in comparison.differences:
         numbers = f"{test.mean:+.3g}", f"{test.low:+.3g} to {test.high:+.3g}", f"{test.p:.2g}"
         tests.add_row(*map(Text, (test.strategy, test.other, *numbers)))
-    return [
+    view: list[RenderableType] = [
         f"{comparison.grammar} on {comparison.task}: {comparison.repeats} repeats of"
         f" {counted(comparison.budget, 'training')}, with each pick scored on unseen seeds.\n",
         ends,
-        *(["", tests] if comparison.differences else []),
     ]
+    return [*view, "", tests] if comparison.differences else view

@@ -64,12 +64,15 @@ class _Search:
                 return
 
     def whole(self, formula: Formula) -> Genome | None:
-        for _, genome in self._matches(self.grammar, formula):
-            while self.padding and len(genome) < self.grammar.units[0]:
-                genome = (self.padding, *(Unit(u[0] + 1, u[1] + 1, *u[2:]) for u in genome))
-            if not self.grammar.refusal(genome) and _spells(self.grammar, genome, formula):
-                return genome
-        return None
+        """The genome with the fewest units, and of those, the one that reads best."""
+        grammar, found = self.grammar, []
+        for _, genome in self._matches(grammar, formula):
+            while self.padding and len(genome) < grammar.units[0]:
+                genome = (self.padding, *(u.reading(lambda i: i + 1) for u in genome))
+            if not grammar.refusal(genome) and _spells(grammar, genome, formula):
+                spelled = grammar.decode(genome)
+                found.append((len(genome), spelled != formula, spelled.root.size, genome))
+        return min(found)[-1] if found else None
 
     def _unaries(self, source: Array) -> Array:
         return np.stack([_apply(operator, x=source) for operator in self.grammar.unary])

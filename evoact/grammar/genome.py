@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import product
 from operator import index
 from typing import NamedTuple
@@ -22,6 +22,10 @@ class Unit(NamedTuple):
     unary1: int
     unary2: int
     binary: int
+
+    def reading(self, source: Callable[[int], int]) -> "Unit":
+        """The same operators, with each input replaced by `source(input)`."""
+        return Unit(source(self.input1), source(self.input2), *self[2:])
 
 
 Genome = tuple[Unit, ...]
@@ -50,11 +54,12 @@ def prune(genome: Sequence[Unit]) -> Genome:
             needed.update(genome[place - 1][:2])
     new = {old: place for place, old in enumerate(sorted(needed))}
     kept = (genome[old - 1] for old in new if old)
-    return tuple(Unit(new[unit.input1], new[unit.input2], *unit[2:]) for unit in kept)
+    return tuple(unit.reading(new.__getitem__) for unit in kept)
 
 
 def wirings(size: int) -> Iterator[Wiring]:
-    return filter(is_wired, product(*(product(range(n + 1), repeat=2) for n in range(size))))
+    choices = (product(range(n + 1), range(n + 1)) for n in range(size))
+    return (wiring for wiring in product(*choices) if is_wired(wiring))
 
 
 def random_wiring(size: int, rng: random.Random) -> Wiring:

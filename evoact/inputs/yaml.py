@@ -7,6 +7,7 @@ from typing import Any
 
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+from ruamel.yaml.scanner import Scanner
 
 from evoact.errors import InputError, suggest
 from evoact.inputs.settings import Keys, M, plain_key, validate
@@ -38,10 +39,20 @@ class Document:
         return validate(model, self.data, self.error)
 
 
+class _ShallowScanner(Scanner):
+    """Each open bracket slows every later token, so too many must be refused as they are read."""
+
+    def fetch_flow_collection_start(self, *args: Any, **keywords: Any) -> None:
+        if self.flow_level > MAX_DEPTH:
+            raise RecursionError
+        super().fetch_flow_collection_start(*args, **keywords)
+
+
 def read_yaml(path: str | Path) -> Document:
     """Read a mapping in YAML 1.2. Raises `InputError` for anything else."""
     path = Path(path).expanduser()
     yaml = YAML(typ="safe", pure=True)
+    yaml.Scanner = _ShallowScanner
     try:
         root = yaml.compose(_bytes(path))
     except RecursionError:

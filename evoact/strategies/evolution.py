@@ -53,6 +53,7 @@ class Evolution(Strategy):
         self._toolbox = make_toolbox(grammar)
         self._trainings: Counter[Formula] = Counter()
         self._scores: dict[Formula, list[float]] = {}
+        self._formulas: dict[int, Formula] = {}
         self._stopped = 0
 
     def started(self, number: int, proposal: Proposal, formula: Formula) -> None:
@@ -70,6 +71,7 @@ class Evolution(Strategy):
                 self._scores[result.formula].append(score)
         elif result.score is not None:
             self._scores[result.formula] = [result.score]
+            self._formulas[result.number] = result.formula
             fitness = self._population.fitness(result.score, result.formula)
             self._population.add(Individual(result.proposal.genome, (result.number,), fitness))
 
@@ -131,7 +133,7 @@ class Evolution(Strategy):
 
     def _retrainings(self, posterior: Posterior | None) -> Iterator[Proposal]:
         """The leaders, so that the k-th gets trainings in proportion to 1 / (k + 4)."""
-        leaders = {self.grammar.decode(one.genome): one for one in self._population.leaders()}
+        leaders = {self._formulas[one.trials[0]]: one for one in self._population.leaders()}
         formulas = [f for f in leaders if fmean(self._scores[f]) > -math.inf]
         merit = np.argsort(np.argsort([fmean(self._scores[f]) for f in formulas])).astype(float)
         if posterior:

@@ -25,18 +25,19 @@ class PPO(Strategy):
 
     A reward is the score's rank among recent ones, from 0 to 1, so no setting depends on the
     task's units. `updates` holds each update's KL divergence, clip fraction and entropy, and
-    each proposal's notes carry the latest into the journal.
+    each proposal's notes carry the latest into the journal. `clip` is wide because a ratio
+    is a whole genome's, and because a search affords only a few dozen updates.
     """
 
     def __init__(
         self,
         grammar: Grammar,
         seed: int = 0,
-        lr: PositiveFloat = 0.01,
+        lr: PositiveFloat = 0.02,
         batch: PositiveInt = 8,
         epochs: PositiveInt = 4,
-        clip: PositiveFloat = 0.2,
-        entropy: NonNegativeFloat = 0.02,
+        clip: PositiveFloat = 0.9,
+        entropy: NonNegativeFloat = 0.01,
     ) -> None:
         super().__init__(grammar, seed)
         self._batch, self._epochs, self._clip, self._entropy = batch, epochs, clip, entropy

@@ -17,8 +17,8 @@ class Regularized(Strategy):
         self,
         grammar: Grammar,
         seed: int = 0,
-        population: PositiveInt = 24,
-        tournament: PositiveInt = 8,
+        population: PositiveInt = 48,
+        tournament: PositiveInt = 16,
     ) -> None:
         super().__init__(grammar, seed)
         self._size, self._tournament = population, tournament

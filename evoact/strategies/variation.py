@@ -29,7 +29,7 @@ def insert_unit(grammar: Grammar, genome: Genome, rng: random.Random) -> Genome:
     place, side = rng.randrange(len(genome) + 1), rng.randrange(2)
     inputs = [genome[place][side] if place < len(genome) else place, rng.randrange(place + 1)]
     rng.shuffle(inputs)
-    later = [Unit(*(i + (i > place) for i in unit[:2]), *unit[2:]) for unit in genome[place:]]
+    later = [unit.reading(lambda i: i + (i > place)) for unit in genome[place:]]
     longer = (*genome[:place], grammar.random_unit((inputs[0], inputs[1]), rng), *later)
     return _with(longer, place + 1, side, place + 1) if later else longer
 
@@ -40,7 +40,7 @@ def remove_unit(grammar: Grammar, genome: Genome, rng: random.Random) -> Genome:
     source = genome[gone - 1][rng.randrange(2)]
     if gone == len(genome):
         return prune(genome[:source])
-    return prune([Unit(*(source if i == gone else i for i in u[:2]), *u[2:]) for u in genome])
+    return prune([u.reading(lambda i: source if i == gone else i) for u in genome])
 
 
 # Removal is as likely as insertion, so that mutation alone does not make formulas grow.
@@ -69,15 +69,18 @@ def cross(grammar: Grammar, mother: Genome, father: Genome, rng: random.Random) 
         child = _with(mother, place, 2 + side, donor[2 + donor_side])
         if rng.random() < 0.5:
             child = _with(child, place, 4, donor.binary)
-        below = father[: donor[donor_side]]
-        moved = [Unit(*(i and i + len(below) for i in u[:2]), *u[2:]) for u in child]
-        grafted = prune(_with((*below, *moved), len(below) + place, side, len(below)))
+        grafted = _graft(child, place, side, father[: donor[donor_side]])
         if len(grafted) in grammar.units:
             return grafted
     return child
 
 
+def _graft(genome: Genome, place: int, side: int, below: Genome) -> Genome:
+    moved = [unit.reading(lambda i: i and i + len(below)) for unit in genome]
+    return prune(_with((*below, *moved), len(below) + place, side, len(below)))
+
+
 def _with(genome: Genome, place: int, field: int, value: int) -> Genome:
     unit = genome[place]
-    changed = Unit(*unit[:field], value, *unit[field + 1 :])
+    changed = Unit._make((*unit[:field], value, *unit[field + 1 :]))
     return (*genome[:place], changed, *genome[place + 1 :])

@@ -1,0 +1,61 @@
+import pytest
+
+from evoact.errors import InputError
+from evoact.strategies import Strategy, make_strategy
+from tests.strategies.searching import CORE, search
+
+_OWN = """
+from evoact.strategies import Strategy
+
+class Own(Strategy):
+    def __init__(self, grammar, seed=0, rate=0.5, greedy=True):
+        super().__init__(grammar, seed)
+        self.options = rate, greedy
+
+    def ask(self, turn):
+        yield self.grammar.sample(turn.rng)
+"""
+
+
+def test_a_strategy_in_a_file_gets_typed_options(tmp_path):
+    (tmp_path / "own_strategy.py").write_text(_OWN)
+    strategy = make_strategy(f"{tmp_path}/own_strategy.py:Own:rate=2,Greedy=off", CORE, 7)
+    assert (strategy.options, strategy.seed) == ((2.0, False), 7)
+
+
+def test_an_entry_point_names_a_strategy(tmp_path, monkeypatch):
+    (tmp_path / "plugged_strategy.py").write_text(_OWN)
+    info = tmp_path / "plugged-1.0.dist-info"
+    info.mkdir()
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: plugged\nVersion: 1.0\n")
+    (info / "entry_points.txt").write_text("[evoact.strategies]\nmine = plugged_strategy:Own\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert make_strategy("mine", CORE).options == (0.5, True)
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        ("evolutoin", "Did you mean 'evolution'"),
+        ("evolution:modle=off", "Did you mean 'model'"),
+        ("evolution:objectives=cots", "Did you mean 'cost'"),
+        ("evolution:model", "Write it as evolution:model=off"),
+        ("evolution:retrain=1", "retrain should be less than 1"),
+        ("ppo:batch=0", "batch should be greater than 0"),
+        ("random:size=3", "takes no options"),
+        (dict, "not a subclass"),
+        (Strategy, "has no method ask"),
+    ],
+)
+def test_a_mistaken_strategy_is_explained(spec, message):
+    with pytest.raises(InputError, match=message):
+        make_strategy(spec, CORE)
+
+
+def test_returning_a_genome_instead_of_yielding_it_is_explained():
+    class Returns(Strategy):
+        def ask(self, turn):
+            return self.grammar.sample(turn.rng)
+
+    with pytest.raises(InputError, match="yield genome"):
+        search(Returns, 5)
