@@ -99,6 +99,10 @@ def _default_recipe(dataset: Dataset) -> Recipe:
         return Recipe(network="transformer", steps=500, batch=8, lr=0.01)
     if len(dataset.shape) == 3:
         return TASKS["fashion-mnist"].recipe
-    # About twenty passes, so that a small table is not learned by heart.
-    steps = min(max(20 * len(dataset.train.x) // 128, 100), 1000)
-    return Recipe(network="mlp" if len(dataset.shape) == 1 else "conv1d", steps=steps, lr=0.01)
+    # About twenty passes, and slow ones over a small table, so that it is not learned by heart.
+    count = len(dataset.train.x)
+    return Recipe(
+        network="mlp" if len(dataset.shape) == 1 else "conv1d",
+        steps=min(max(20 * count // 128, 100), 1000),
+        lr=0.01 if count >= 1000 else 0.003,
+    )

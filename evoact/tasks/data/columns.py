@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evoact.errors import InputError
-from evoact.tasks.data.sheet import Sheet, plain
+from evoact.tasks.data.header import plain
+from evoact.tasks.data.sheet import Sheet
 
 _MISSING = "('', 'na', 'n/a', '#n/a', 'nan', 'null', 'none', '?', '-')"
 # Among words, "none" and "-" may be classes.

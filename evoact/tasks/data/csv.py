@@ -12,9 +12,10 @@ from evoact.errors import InputError
 from evoact.tasks.data.assemble import assemble, standardise
 from evoact.tasks.data.columns import Column, drop_empty, read_categories, read_column, survey
 from evoact.tasks.data.dataset import Dataset
+from evoact.tasks.data.header import plain
 from evoact.tasks.data.memory import require_memory
 from evoact.tasks.data.options import DataOptions
-from evoact.tasks.data.sheet import Sheet, open_sheet, plain
+from evoact.tasks.data.sheet import Sheet, open_sheet
 from evoact.tasks.data.splits import SPLIT_NAMES, Rows, split_rows
 
 _MOST_CATEGORIES = 64

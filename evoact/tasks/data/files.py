@@ -1,6 +1,6 @@
 """Data at a path of the user's: which reader it needs, and whether it has changed."""
 
-import gzip
+import errno
 import hashlib
 import lzma
 import os
@@ -28,7 +28,8 @@ _READERS = {
 }
 _DAMAGED = (
     EOFError,
-    gzip.BadGzipFile,
+    OSError,
+    RuntimeError,  # A zip file with a password, or with unknown compression.
     lzma.LZMAError,
     tarfile.TarError,
     zipfile.BadZipFile,
@@ -71,16 +72,19 @@ class Files:
         except PermissionError as error:
             problem = f"{error}."
         except _DAMAGED as error:
-            problem = f"it is damaged, or not what its name says ({str(error).splitlines()[0]})."
+            if getattr(error, "errno", None) == errno.ENOSPC:
+                raise  # The cache is full, which is not the file's fault.
+            reason = str(error).partition("\n")[0].rstrip(":")
+            problem = f"it is damaged, or not what its name says ({reason})."
         raise InputError(f"{self.path}: {problem}")
 
 
 def files_at(given: str | Path, options: DataOptions) -> Files:
-    path = Path(given).expanduser().resolve()
+    path = Path(os.path.abspath(Path(given).expanduser()))
     if not path.exists():
         near = sorted(other.name for other in path.parent.glob("[!.]*"))
         raise InputError(f"{given}: no such file or folder.{suggest(path.name, near)}")
-    name = Path(given).name.lower()
+    name = path.name.lower()
     readers = [reader for reader, (endings, _) in _READERS.items() if name.endswith(endings)]
     if path.is_dir():
         reader = "images"

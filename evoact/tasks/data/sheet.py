@@ -1,8 +1,8 @@
-"""A CSV file's cells as text, under its header. DuckDB finds the separator and the quoting."""
+"""A CSV file's cells as text, under its header."""
 
+import csv
 import glob
-import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,21 +11,15 @@ import duckdb
 from numpy.typing import NDArray
 
 from evoact.errors import InputError, suggest
+from evoact.tasks.data.header import HEADER_WITHIN, check_quotes, find_header, names_target, plain
 from evoact.tasks.data.memory import require_memory
 
-MAX_COLUMNS = 5_000
-_HEADER_WITHIN = 30
+_SPARE = 4
 _TOTALS = ("total", "totals", "sum", "grand total", "subtotal", "average", "mean")
 # An empty cell is then '', and only a cell that the row lacks is NULL.
-_DIALECT = """header = false, quote = '"', escape = '"', comment = '', nullstr = chr(1),
-    null_padding = true, strict_mode = false, parallel = false, hive_partitioning = false"""
-
-
-def plain(text: str) -> str:
-    """A name or a category, without the differences that nobody means."""
-    text = " ".join(unicodedata.normalize("NFKC", text).split())
-    text = text.removesuffix(".") or text
-    return text.casefold() if len(text) > 1 else text
+_DIALECT = """auto_detect = false, header = false, quote = '"', escape = '"', comment = '',
+    nullstr = chr(1), null_padding = true, strict_mode = false, parallel = false,
+    hive_partitioning = false"""
 
 
 class Sheet:
@@ -33,15 +27,22 @@ class Sheet:
 
     def __init__(self, database: duckdb.DuckDBPyConnection, path: Path, target: str | None) -> None:
         self._database = database
-        width = self._load(path)
-        top = self.rows(f"SELECT * FROM raw ORDER BY n LIMIT {_HEADER_WITHIN}")
-        self.header_row, *header = _header(top, target)
-        while header[-1] is None:
-            header.pop()
-        self.names = [name.strip() for name in header]
-        named = max(index for index, name in enumerate(self.names) if name) + 1
-        self.columns = [f"c{index}" for index in range(len(header))]
-        self._keep_data_rows(width, named)
+        header = find_header(path, target)
+        self.names = header.names
+        self.columns = [f"c{index}" for index in range(len(self.names))]
+        # Spare columns show up the rows that are too long.
+        columns = {f"c{index}": "VARCHAR" for index in range(len(self.names) + _SPARE)}
+        database.execute(
+            "CREATE TABLE raw AS SELECT row_number() OVER () AS n, *"
+            f" FROM read_csv(?, delim = ?, columns = ?, {_DIALECT})",
+            [glob.escape(str(path)), header.separator, columns],
+        )
+        check_quotes(path, header, self.rows("SELECT count(*) FROM raw")[0][0])
+        top = self.rows(f"SELECT * FROM raw ORDER BY n LIMIT {HEADER_WITHIN}")
+        self.header_row = next((n for n, *cells in top if names_target(cells, target)), 0)
+        if not self.header_row:
+            raise InputError("its header is quoted in an unusual way. Remove the quotes.")
+        self._keep_data_rows()
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:
         return self._database.execute(query).fetchall()
@@ -66,24 +67,11 @@ class Sheet:
         for row, value in self.rows(query):
             raise InputError(f"row {row}, column {self.names[index]!r}: {value[:40]!r} {problem}")
 
-    def _load(self, path: Path) -> int:
-        file = [glob.escape(str(path))]
-        sniff = f"SELECT Delimiter, len(Columns) FROM sniff_csv(?, all_varchar = true, {_DIALECT})"
-        [(separator, width)] = self._database.execute(sniff, file).fetchall()
-        if width > MAX_COLUMNS:
-            raise InputError(f"it has more than {MAX_COLUMNS:,} columns. Save it as .npz.")
-        # One spare column shows up the rows that are longer than those that were sampled.
-        columns = {f"c{index}": "VARCHAR" for index in range(width + 1)}
-        self._database.execute(
-            "CREATE TABLE raw AS SELECT row_number() OVER () AS n, * FROM read_csv(?, delim = ?,"
-            f" columns = ?, auto_detect = false, skip = 0, {_DIALECT})",
-            [*file, separator, columns],
-        )
-        return int(width) + 1
+    def _keep_data_rows(self) -> None:
+        named = max(index for index, name in enumerate(self.names) if name) + 1
 
-    def _keep_data_rows(self, width: int, named: int) -> None:
         def filled(start: int) -> str:
-            cells = ", ".join(f"c{index}" for index in range(start, width))
+            cells = ", ".join(f"c{index}" for index in range(start, len(self.names) + _SPARE))
             return f"regexp_matches(concat({cells}), '[^\\s\\pZ]')"
 
         below = f"FROM raw WHERE n > {self.header_row} AND {filled(0)}"
@@ -117,23 +105,7 @@ def open_sheet(path: Path, target: str | None) -> Iterator[Sheet]:
         with duckdb.connect(config=config) as database:
             database.execute("SET enable_progress_bar = false")
             yield Sheet(database, path.absolute(), target)
-    except duckdb.Error as error:
+    except (duckdb.Error, csv.Error, UnicodeError) as error:
         if "utf-8" in str(error).lower():
             raise InputError("it is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
         raise InputError(f"cannot read it as CSV: {str(error).splitlines()[0]}") from None
-
-
-def _header(top: Sequence[tuple[Any, ...]], target: str | None) -> tuple[Any, ...]:
-    """The first row that names the target and another column. Rows above it are a title."""
-    filled = {row: [cell for cell in row[1:] if cell and cell.strip()] for row in top}
-    wanted = plain(target or "").casefold()
-    for row, cells in filled.items():
-        if len(cells) > 1 and wanted in (plain(cell).casefold() for cell in cells):
-            return row
-    names = [name.strip() for name in max(filled.values(), key=len, default=[])]
-    if len(names) < 2:
-        raise InputError("it has no header with two or more columns.")
-    if target is None:
-        shown = ", ".join(names if len(names) <= 30 else [*names[:10], "...", *names[-10:]])
-        raise InputError(f"name the column to predict with --target. Its columns: {shown}.")
-    raise InputError(f"no column is named {target!r}.{suggest(target, names)}")

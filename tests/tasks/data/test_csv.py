@@ -3,6 +3,8 @@ import re
 
 import numpy as np
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from evoact.errors import InputError
 
@@ -59,6 +61,32 @@ SAVED = {
 @pytest.mark.parametrize("variant", SAVED)
 def test_a_file_as_people_save_it_reads_like_the_clean_one(table, contents, variant):
     assert contents(table(SAVED[variant], "saved.csv")) == contents(table(CLEAN))
+
+
+def test_decimal_commas_in_every_column_are_not_taken_for_the_separator(table, contents):
+    clean = lines("size,label", ([i + 0.5, i + 0.25] for i in range(40)))
+    assert contents(table(clean.replace(",", ";").replace(".", ","))) == contents(table(clean))
+
+
+def test_a_quoted_cell_may_span_lines(table, contents):
+    assert contents(table(CLEAN.replace("São Paulo", '"São\nPaulo"', 5))) == contents(table(CLEAN))
+
+
+TITLES = st.lists(
+    st.sampled_from(["", " ", ",,", "Sales", '"Two\nlines",', '5" pipes']), max_size=3
+)
+
+
+@settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    TITLES,
+    st.sampled_from(["size", '"size\n(m)"']),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.booleans(),
+)
+def test_no_row_is_lost_whatever_stands_above_the_data(table, contents, titles, name, end, bom):
+    text = "\n".join([*titles, CLEAN.replace("size", name)]).replace("\n", end)
+    assert contents(table("\ufeff" * bom + text, "titled.csv")) == contents(table(CLEAN))
 
 
 def test_a_path_is_never_a_pattern_and_may_be_compressed(table, contents):
@@ -163,6 +191,8 @@ def test_a_columns_type_can_be_set(table):
         (CLEAN + "1.5,Oslo,y\n" * 30_000 + "1,5,Oslo,y,,\n", "row 30042 does not have"),
         (CLEAN + "#DIV/0!,Oslo,y\n", "row 42, column 'size': '#DIV/0!' is neither"),
         (CLEAN + "inf,Oslo,y\n", "row 42, column 'size': 'inf'"),
+        (CLEAN.replace("Oslo", '"Oslo', 2), "a quote that opens in line 2 is not closed"),
+        (CLEAN.replace("y\n", '"y\n', 1), "a quote that opens in line 3 is not closed"),
         (CLEAN + CLEAN, "row 42, column 'size': 'size'"),
         (CLEAN + "99,Total,y\n", "row 42.*totals"),
         (numbers(lambda value: f"${value}"), r"row 2, column 'size': '\$-2000.25'"),
