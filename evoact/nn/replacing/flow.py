@@ -11,6 +11,7 @@ from torch.utils.weak import WeakIdKeyDictionary
 
 _PRODUCTS = {"linear", "bilinear", "matmul", "mm", "bmm", "addmm", "baddbmm", "einsum", "embedding"}
 _CHANNELS_FIRST = {"batch_norm", "group_norm", "instance_norm"}
+_MERGING = {"reshape", "view", "flatten"}
 _MULTIPLYING = {"mul", "multiply", "addcmul", "lerp"}
 _ARITHMETIC = {*_MULTIPLYING, "add", "sub", "div", "truediv", "pow", "neg", "activation"}
 
@@ -128,4 +129,6 @@ def _axis(op: str, data: Sequence[tuple[Tensor, int | None]], output: Tensor) ->
             return axis
         if len(fitting) == 1:
             return fitting[0]
+        if op in _MERGING and axis == tensor.dim() - 1:  # attention heads, put side by side
+            return last
     return last if op in ("layer_norm", "rms_norm") else None

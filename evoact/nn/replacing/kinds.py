@@ -48,7 +48,8 @@ def squashes(module: nn.Module, x: Tensor) -> bool | None:
         return None
     modes = {part: part.training for part in module.modules()}
     try:
-        return _probe(module.train(), x)  # in training, dropout shows itself
+        # Noise can pass for a curve by chance, but not in both modes.
+        return None if _probe(module.eval(), x) is None else _probe(module.train(), x)
     except Exception:  # whatever cannot take any values of this shape is no activation
         return None
     finally:
@@ -75,8 +76,9 @@ def _probe(module: nn.Module, x: Tensor) -> bool | None:
 
     rounding = max(1e-5, 8 * torch.finfo(x.dtype).eps)
     a, b = 1 + 3 * torch.rand_like(x), -1 - 3 * torch.rand_like(x)
+    before = torch.get_rng_state()
     at_a = at(a)
-    if at_a.shape != x.shape:
+    if at_a.shape != x.shape or not torch.equal(before, torch.get_rng_state()):
         return None
     at_b, mask = at(b), torch.rand_like(x) < 0.5
     if not close(at(a.where(mask, b)), at_a.where(mask, at_b), rounding):

@@ -84,9 +84,10 @@ def find_places(model: nn.Module, calls: Iterable[Call]) -> list[Place]:
     found = list(places.values())
     taken = {slot for place in found for slot in place.slots}
     within = {part for c in calls if isinstance(c.target, nn.Module) for part in c.target.modules()}
+    seen = {type(call.target) for call in calls if not call.squashing}
     for module in names:
         idle = [slot for slot in slots[module] if slot not in taken and slot[0] not in within]
-        if idle and is_rectifier(module):
+        if idle and (is_rectifier(module) or type(module) in seen):
             found.append(Place(named(idle[0]), type(module).__name__, idle))
         elif obstacle := _sealed(module, [holder for holder, _ in slots[module]]):
             found.append(Place(names[module], type(module).__name__, obstacle=obstacle))

@@ -14,6 +14,8 @@ from evoact.nn.replacing.result import Site
 from evoact.nn.replacing.routing import InPlace, InTurn
 from evoact.nn.replacing.trace import Call
 
+_UNREACHED = "the example never reaches it, so it can be sized only with per_channel=False"
+
 
 @dataclass
 class Plan:
@@ -45,7 +47,7 @@ class Planner:
         if any(call.role == "inline" for call in calls):
             return Plan(obstacle="it is part of an activation written inline; make that a module")
         if not calls and sized:
-            return Plan(obstacle="the example never reaches it, so its channels are unknown")
+            return Plan(obstacle=_UNREACHED)
         if calls and not any(wanted.values()):
             return self.leave(place, calls[0].role)
         turns = _turns(calls)

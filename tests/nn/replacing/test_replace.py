@@ -1,6 +1,7 @@
 import copy
 import inspect
 import pickle
+import random
 
 import pytest
 import torch
@@ -99,6 +100,18 @@ def test_a_users_own_class_is_judged_by_what_it_computes():
     assert roles(replace(model, "serf", X)) == (["1", "3.relu_in_forward"], {})
 
 
+class DropPath(nn.Module):
+    def forward(self, x):
+        return x * (random.random() < 0.5) if self.training else x
+
+
+def test_a_module_that_drops_at_random_is_never_taken_for_an_activation():
+    random.seed(0)
+    drops = [DropPath() for _ in range(100)]
+    model = nn.Sequential(nn.Linear(4, 4), nn.ReLU(), *drops, nn.Linear(4, 4))
+    assert roles(replace(model, "serf", X)) == (["1"], {})
+
+
 @pytest.mark.parametrize("inline", [torch.sigmoid, lambda x: F.softplus(x).tanh()])
 def test_an_inline_activation_is_refused_and_nothing_changes(inline):
     def body(net, x):
@@ -129,7 +142,7 @@ def test_a_fused_recurrent_activation_is_refused():
 
 
 def test_an_activation_that_the_example_misses_cannot_be_sized():
-    net = Net(lambda net, x: net.b(net.act(net.a(x))), act=nn.ReLU(), rare=nn.GELU())
+    net = Net(lambda net, x: net.b(net.act(net.a(x))), act=HardSwish(), rare=HardSwish())
     with pytest.raises(InputError, match="'rare': the example never reaches it"):
         replace(net, "swish", X)
     assert [site.calls for site in replace(net, "swish", X, per_channel=False)] == [1, 0]
@@ -200,6 +213,7 @@ def test_a_model_that_relies_on_in_place_still_gets_the_result(whole):
         (nn.Linear(4, 4), lambda x: x.transpose(1, 2).contiguous(), 1),
         (nn.Conv1d(4, 4, 1), lambda x: x, 1),
         (nn.Conv1d(4, 4, 1), lambda x: x.permute(0, 2, 1) + 1, -1),
+        (nn.Linear(4, 4), lambda x: x.view(4, 4, 2, 2).transpose(1, 2).reshape(4, 4, 4), -1),
     ],
 )
 def test_the_channel_axis_follows_the_layer_where_all_sizes_are_equal(layer, move, axis):
