@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING
@@ -33,6 +33,11 @@ if TYPE_CHECKING:
 # The score of each formula in a group, or None if it was stopped or diverged.
 Groups = Mapping[str, list[float | None]]
 _MOST_ROWS = 32
+_ENDINGS: dict[str | None, str] = {
+    "stopped": "stopped early",
+    "diverged": "diverged",
+    "failed": "failed",
+}
 _READING = (
     "Dots are medians and bars the middle half, of the formulas that trained to the end."
     " The numbers say how many did, of how many tried."
@@ -138,7 +143,8 @@ def _table(found: Mapping[str, Groups], factor: int) -> Table:
 
 
 def _screen_chart(run: Run) -> Chart | None:
-    if not (reasons := run.refused):
+    ended = Counter(_ENDINGS[trial.status] for trial in run.trials if trial.status in _ENDINGS)
+    if not (reasons := run.refused | dict(ended.most_common())):
         return None
 
     def draw(axes: Axes) -> None:
@@ -148,5 +154,8 @@ def _screen_chart(run: Run) -> Chart | None:
         axes.locator_params(axis="x", integer=True, nbins=4)
         axes.set(xlabel="Candidates", xlim=(0, 1.25 * max(reasons.values())))
 
-    caption = f"{counted(sum(reasons.values()), 'candidate')} cost no training."
+    caption = (
+        "Candidates refused before training, and those whose training was cut short. Evolution"
+        " drops duplicate and flawed formulas itself, and those are not counted."
+    )
     return Chart("screened", "Screened out, and why", caption, draw, rows_height(len(reasons)))

@@ -5,6 +5,7 @@ import shutil
 from statistics import median
 
 import pytest
+from matplotlib.figure import Figure
 
 import evoact
 from evoact.campaign.records import Training, end_record, start_record
@@ -110,6 +111,16 @@ def test_groups_count_each_formula_once_with_the_right_median(run):
     scores = [trial.score for trial in small if trial.score is not None]
     (row,) = (row for row in parts(run)["groups"].rows if row[1] == "1 unit")
     assert row[2:] == (len(small), len(scores), pytest.approx(median(scores)), max(scores))
+
+
+def test_refusals_and_early_endings_are_counted_by_reason(run, tmp_path):
+    ended = journal_of(run, tmp_path, [Outcome("stopped"), Outcome("diverged"), Outcome("stopped")])
+    ended.trials[0].info["refused"] = {"affine": 5}
+    axes = Figure().subplots()
+    parts(ended)["screened"].draw(axes)
+    bars = zip(axes.get_yticklabels(), axes.patches, strict=True)
+    counts = {label.get_text(): bar.get_width() for label, bar in bars}
+    assert counts == {"affine": 5, "stopped early": 2, "diverged": 1}
 
 
 def test_the_form_b_of_x_and_g_needs_x_itself_in_the_last_unit(run):
