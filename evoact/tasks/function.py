@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from evoact.errors import InputError
 from evoact.inputs.python_callable import UserCallable
-from evoact.tasks.seeding import seeded
+from evoact.tasks.seeding import importing, seeded
 from evoact.tasks.trial import Direction, Trial
 
 
@@ -40,7 +40,8 @@ class FunctionTask:
         return float(self.settings.get("lr", 1e-3))
 
     def prepare(self) -> dict[str, Any]:
-        self.function.load()
+        with importing():
+            self.function.load()
         return {
             "direction": self.direction,
             "settings": {**self.described, "lr": self.lr},
@@ -50,7 +51,8 @@ class FunctionTask:
     def train(self, formula: str, trial: Trial) -> NDArray[np.floating]:
         from evoact.tasks.factory import ActivationFactory
 
-        self.function.load()  # Importing may draw random numbers, so it comes before the seeding.
+        with importing():
+            self.function.load()
         activation = ActivationFactory(formula)
         seed = trial.seed
         trial.reads.discard("seed")  # `reads` tells what her function looked at.

@@ -12,6 +12,7 @@ from evoact.errors import InputError
 from evoact.inputs.python_callable import UserCallable, user_callable
 from evoact.tasks.data.dataset import Dataset
 from evoact.tasks.recipe import Recipe
+from evoact.tasks.seeding import importing
 from evoact.tasks.trial import Trial
 
 _OFFERED = ("shape", "outputs", "num_classes", "activation")
@@ -39,7 +40,8 @@ class UserModel:
         from evoact.tasks.networks.swapping import swap_activations
         from evoact.tasks.training import train
 
-        self.build.load()  # Importing may draw random numbers, so it comes before the seeding.
+        with importing():
+            self.build.load()
         name = self.build.name
         activation = ActivationFactory(formula)
         values = (dataset.shape, dataset.outputs, dataset.outputs, activation)
@@ -69,7 +71,8 @@ class UserModel:
 def user_model(given: str | Callable[..., Any], include: Any, exclude: Any) -> UserModel:
     if not isinstance(given, str) and not callable(given):
         given = str(given)
-    build = user_callable(given)
+    with importing():
+        build = user_callable(given)
     function = build.load()
     if hasattr(function, "forward") and not isinstance(function, type):
         raise InputError(

@@ -17,6 +17,7 @@ from evoact.tasks.builtin import TASKS
 from evoact.tasks.choosing import child_task
 from evoact.tasks.function import FunctionTask, check_signature
 from evoact.tasks.request import Request, is_task_file, over_file
+from evoact.tasks.seeding import importing
 from evoact.tasks.table import is_table, load_table, shipped_tables
 from evoact.tasks.trial import Direction, Task
 
@@ -103,7 +104,7 @@ def _function_task(spec: str | Callable[..., Any], request: Request) -> Function
             settings["lr"] = float(settings["lr"])
         if not (isinstance(settings["lr"], float) and 0 < settings["lr"] < math.inf):
             raise request.error(("lr",), f"lr should be a positive number, not {settings['lr']!r}")
-    with request.blame("task"):
+    with request.blame("task"), importing():
         function = user_callable(spec)
         check_signature(function)
     if "name" in request.options:

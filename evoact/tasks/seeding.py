@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 import numpy as np
 
@@ -34,3 +34,8 @@ def seeded(seed: int, device: str) -> Iterator[None]:
         else:
             torch.default_generator.manual_seed(seed)
         yield
+
+
+def importing() -> AbstractContextManager[None]:
+    """While a user's file runs, so that a split that it draws is the same in every worker."""
+    return seeded(0, "cpu")

@@ -1,4 +1,7 @@
+import pickle
 import random
+import subprocess
+import sys
 from fractions import Fraction
 
 import numpy as np
@@ -119,6 +122,16 @@ def test_trials_repeat_from_their_seed_and_leave_the_callers_generators_alone():
     assert first.reads == ()
     assert (outcome(evaluate, seed=1, split="test").examples == first.examples).all()
     assert (outcome(evaluate, seed=2**40, split="test").examples != first.examples).all()
+
+
+def test_what_her_file_draws_when_it_is_imported_is_the_same_in_every_process(tmp_path):
+    text = "import torch\nX = torch.rand(3)\ndef f(activation, trial): return activation()(X)"
+    (tmp_path / "drawn.py").write_text(text)
+    task = load_task(f"{tmp_path}/drawn.py:f")
+    script = "import pickle, sys; from evoact.tasks import running, trial\n"
+    script += "print(running.run_job(pickle.load(sys.stdin.buffer), trial.Job('relu', 0)).score)"
+    elsewhere = subprocess.check_output([sys.executable, "-c", script], input=pickle.dumps(task))
+    assert float(elsewhere) == run_job(task, Job("relu", 0)).score
 
 
 def test_settings_arrive_afresh_in_every_trial_and_lr_is_the_rate():
