@@ -6,7 +6,8 @@ can be built on x and on the parts already matched. A match counts only once `sa
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, product
 from typing import TYPE_CHECKING, Any
@@ -54,25 +55,24 @@ class _Search:
         self.tried = 0
 
     def add_part(self, part: Formula) -> None:
-        for unit, genome in self._matches(self.bare, part):
-            if len(genome) <= self.grammar.units[-1] and _spells(self.bare, genome, part):
-                if part.root is X:
-                    self.padding = unit
-                else:
-                    self.parts.append(unit)
-                    self.sources.append(self._unaries(_apply(part, x=_POINTS)))
-                return
+        matches = self._matches(self.bare, part)
+        small = {genome: unit for unit, genome in matches if len(genome) <= self.grammar.units[-1]}
+        if genome := _best_spelling(self.bare, small, part):
+            if part.root is X:
+                self.padding = small[genome]
+            else:
+                self.parts.append(small[genome])
+                self.sources.append(self._unaries(_apply(part, x=_POINTS)))
 
     def whole(self, formula: Formula) -> Genome | None:
-        """The genome with the fewest units, and of those, the one that reads best."""
-        grammar, found = self.grammar, []
-        for _, genome in self._matches(grammar, formula):
-            while self.padding and len(genome) < grammar.units[0]:
-                genome = (self.padding, *(u.reading(lambda i: i + 1) for u in genome))
-            if not grammar.refusal(genome) and _spells(grammar, genome, formula):
-                spelled = grammar.decode(genome)
-                found.append((len(genome), spelled != formula, spelled.root.size, genome))
-        return min(found)[-1] if found else None
+        padded = (self._padded(genome) for _, genome in self._matches(self.grammar, formula))
+        allowed = (genome for genome in padded if not self.grammar.refusal(genome))
+        return _best_spelling(self.grammar, allowed, formula)
+
+    def _padded(self, genome: Genome) -> Genome:
+        while self.padding and len(genome) < self.grammar.units[0]:
+            genome = (self.padding, *(unit.reading(lambda i: i + 1) for unit in genome))
+        return genome
 
     def _unaries(self, source: Array) -> Array:
         return np.stack([_apply(operator, x=source) for operator in self.grammar.unary])
@@ -107,8 +107,11 @@ class _Search:
                     yield Unit(first, second, unary1, unary2, place)
 
 
-def _spells(grammar: Grammar, genome: Genome, formula: Formula) -> bool:
-    try:
-        return same(grammar.decode(genome), formula)
-    except FormulaError:
-        return False
+def _best_spelling(grammar: Grammar, genomes: Iterable[Genome], formula: Formula) -> Genome | None:
+    """Of those that are the same function, the one with the fewest units that reads best."""
+    spelled = {}
+    for genome in genomes:
+        with suppress(FormulaError):
+            spelled[genome] = grammar.decode(genome)
+    ordered = sorted(spelled, key=lambda g: (len(g), spelled[g] != formula, spelled[g].root.size))
+    return next((genome for genome in ordered if same(spelled[genome], formula)), None)

@@ -17,7 +17,9 @@ from evoact.strategies.strategy import Result
 _MOST_TRAININGS, _MOST_PENDING = 160, 40
 # Variances, where that of shape is 1: of one training, and of what a seed adds to all functions.
 _NOISE, _SEED = 0.13, 0.3
-_WILDNESS = 0.75
+_LENGTH = 0.62
+# What is expected of a wild shape before any evidence, in standard deviations below the rest.
+_WILDNESS = 1.4
 _CURIOSITY = 6.0
 _LEAST_RESULTS = 4
 
@@ -95,12 +97,12 @@ def promise(posterior: Posterior | None, candidates: Shapes, left: float) -> Arr
     if posterior is None:
         return -np.floor(2 * candidates.wildness)
     mean, deviation = posterior.predict(candidates)
-    return mean + _CURIOSITY * max(0.0, left) ** 1.2 * deviation
+    return mean + _CURIOSITY * max(0.0, left) ** 0.65 * deviation
 
 
 def _matern(a: Array, b: Array) -> Array:
     squares = np.einsum("ij,ij->i", a, a)[:, None] + np.einsum("ij,ij->i", b, b) - 2 * (a @ b.T)
-    distance = np.sqrt(3 * np.maximum(squares, 0))
+    distance = np.sqrt(3 / _LENGTH**2 * np.maximum(squares, 0))
     return np.asarray((1 + distance) * np.exp(-distance))
 
 

@@ -24,7 +24,7 @@ def compare(task, strategies, **options):
 
 @pytest.mark.parametrize(("direction", "sign"), [("maximize", 1), ("minimize", -1)])
 def test_the_better_strategy_wins_with_scipys_interval(direction, sign):
-    task = Reward(lambda f: sign * likeness(f, "sin(2 * x)"), 0.001, direction)
+    task = Reward(lambda f: sign * likeness(f, "x * abs(x) - 2 * x"), 0.001, direction)
     found = compare(task, "evolution,regularized", repeats=8, budget=50)
     ours, regularized, random = found.contenders
     assert random.strategy == "random" and ours.to_match_random < 50
