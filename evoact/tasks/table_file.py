@@ -38,7 +38,7 @@ def read_table(path: Path) -> tuple[dict[Formula, dict[float, float]], Direction
     """Each formula's score by seed, and the direction if the file gives one."""
     with open_sheet(path, "formula") as sheet:
         formulas, seeds, scores = map(sheet.find, ("formula", "seed", "score"))
-        sheet.complain(seeds, f"NOT regexp_matches(c{seeds}, '[0-9]')", "is not a seed.")
+        sheet.complain(seeds, f"regexp_matches(c{seeds}, '^[^0-9]*$|[^-0-9.,]')", "is not a seed.")
         cells = sheet.rows(f"SELECT n, c{formulas} FROM cells")
         numbers = (_numbers(sheet, column) for column in (seeds, scores))
         rows = list(zip(cells, *numbers, strict=True))
