@@ -5,7 +5,7 @@ A field's title is its placeholder in `--help`. Nothing heavy is imported here.
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -29,17 +29,6 @@ def _seconds(value: Any) -> Any:
 
 def _several(value: Any) -> Any:
     return list(value) if isinstance(value, list | tuple) else [] if value is None else [value]
-
-
-def _direction(value: Any) -> Any:
-    word = str(value).strip().lower()
-    spellings = {
-        "min": "minimize",
-        "minimise": "minimize",
-        "max": "maximize",
-        "maximise": "maximize",
-    }
-    return spellings.get(word, value)
 
 
 def _device(value: str) -> str:
@@ -74,9 +63,7 @@ class TaskOptions(Options):
     data: Path | None = option(None, "PATH", "The task's data, or your own.")
     target: Any = option(None, "COLUMN", "The column of a CSV to predict.")
     model: Any = option(None, "FILE.py:BUILD", "Your model, with its activations swapped.")
-    direction: Annotated[Literal["maximize", "minimize"] | None, BeforeValidator(_direction)] = (
-        option(None, "DIRECTION", "maximize or minimize your function's score.")
-    )
+    direction: str | None = option(None, "DIRECTION", "maximize or minimize your function's score.")
     lr: float | None = option(None, "RATE", "The learning rate, before tuning.", gt=0)
     network: str | None = option(None, "NAME", "The child network.")
     steps: int | None = option(None, "N", "Training steps for each child.", ge=1)

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 
 from evoact.campaign.history import FILE, History, read_history
 from evoact.campaign.journal import is_running
-from evoact.campaign.leaderboard import Standing, rank
+from evoact.campaign.leaderboard import Standing, cost_front, rank
 from evoact.campaign.panel import Panel
 from evoact.campaign.records import Record, Training
 from evoact.campaign.search import cost
@@ -75,6 +75,12 @@ class Run:
         """The leader among the search's own formulas. None until one has a score."""
         found = {trial.formula for trial in self.trials}
         return next((s for s in self.leaderboard if s.formula in found), None)
+
+    @cached_property
+    def front(self) -> list[tuple[Standing, float]]:
+        """Where the search weighs cost: each formula cheaper than all better ones, and its cost."""
+        weighs_cost = "objectives=cost" in self.settings["strategy"].lower().replace(" ", "")
+        return cost_front(self.leaderboard) if weighs_cost else []
 
     @cached_property
     def verdict(self) -> Verdict | None:
@@ -158,6 +164,7 @@ class Run:
             "refused": self.refused,
             "best": self.best and asdict(self.best),
             "leaderboard": [{"place": place, **asdict(s)} for place, s in self.top()],
+            "front": [{**asdict(standing), "cost": cost} for standing, cost in self.front],
             "verdict": self.verdict and asdict(self.verdict),
             "transfer": self.transfer and asdict(self.transfer),
         }

@@ -27,11 +27,17 @@ def run_view(run: Run, leaderboard: bool = True) -> View:
     ]
     if leaderboard and run.leaderboard:
         view += ["", leaderboard_table(run.top(), run.metric)]
+    if leaderboard and run.front:
+        front = plain_table("Best for its cost", ">Multiplications", f">Validation {run.metric}")
+        for standing, cost in run.front:
+            cells = (standing.name or standing.formula, f"{cost:g}", f"{standing.score:#.4g}")
+            front.add_row(*map(Text, cells))
+        view += ["", front]
     if run.verdict:
         view += ["", *verdict_view(run.verdict)]
     elif run.best:
         view += ["", "No verdict yet, and the leaders owe some of their lead to luck."]
-        view += ["`evoact confirm` puts them to the test."] * (run.state != "running")
+        view += ["`evoact confirm` tests them by real training."] * (run.state != "running")
     if run.transfer:
         view += ["", *panel_view(run.transfer)]
     return view + _files(run.folder)

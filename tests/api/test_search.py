@@ -201,3 +201,10 @@ def test_transfer_tunes_on_each_task_and_tallies_them_all(tmp_path):
     ]
     assert all(0.07 < entrant.lr < 0.15 for entrant in panel)
     assert [(t.wins, t.ties, t.losses, t.p) for t in panel.tallies] == [(2, 0, 1, 0.5)] * 2
+
+
+def test_a_search_that_weighs_cost_ends_with_a_front(tmp_path):
+    run = search(tmp_path, strategy="evolution:objectives=cost", budget=40, verdict=False)
+    costs = [cost for _, cost in run.front]
+    assert len(costs) > 1 and costs == sorted(set(costs), reverse=True)
+    assert run.front[0][0] == run.leaderboard[0]
