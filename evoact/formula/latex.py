@@ -13,7 +13,13 @@ _NAMES = {"eps": r"\epsilon", "pi": r"\pi", "e": "e"}
 def to_latex(formula: Formula) -> str:
     """The equation `f(x) = ...`, then each parameter's starting value."""
     starts = [rf"{_name(name)} = {_number(start).text}" for name, start in formula.starts]
-    return r",\quad ".join([f"f(x) = {fold(formula.root, _visit).text}", *starts])
+    return r",\quad ".join([f"f(x) = {fold(formula.root, _sized).text}", *starts])
+
+
+def _sized(node: Node, args: list[Printed]) -> Printed:
+    """Brackets stretch only around a fraction. Around a lone x, Matplotlib would shrink them."""
+    text, binding = _visit(node, args)
+    return Printed(text if r"\frac" in text else re.sub(r"\\left|\\right", "", text), binding)
 
 
 def _visit(node: Node, args: list[Printed]) -> Printed:

@@ -78,7 +78,7 @@ def spotlight(label: str, shown: Series, rivals: Sequence[Series] = ()) -> Spotl
     ]
     draw = partial(_curves, [shown, *rivals], 0)
     return Spotlight(
-        label, formula.text, Chart("champion", "Its curve", "", draw, 2.7), "\n".join(lines)
+        label, formula.text, Chart("champion", "Shape", "", draw, 2.7), "\n".join(lines)
     )
 
 

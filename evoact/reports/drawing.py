@@ -73,7 +73,7 @@ def image(charts: Sequence[Chart], format: str, in_page: bool = False) -> bytes:
         panels: Any = [figure]
         if len(charts) > 1:
             panels = figure.subfigures(
-                len(rows), columns, squeeze=False, height_ratios=heights
+                len(rows), columns, squeeze=False, height_ratios=heights, wspace=0.04
             ).flat
         for chart, panel in zip(charts, panels, strict=False):
             chart.draw(panel.subplots())
@@ -92,7 +92,6 @@ def equation(formula: Formula) -> tuple[bytes, float] | None:
         return None
     # Matplotlib sets a plain \frac as small as in running text.
     text = f"${to_latex(formula)}$".replace(r"\frac", r"\dfrac")
-    text = text.replace(r"\left|", "|").replace(r"\right|", "|")  # it would shrink them to the x
     with _styled(**{"text.parse_math": True}):
         font = FontProperties(size=20)
         width, height, depth, *_ = MathTextParser("path").parse(text, 72, font)

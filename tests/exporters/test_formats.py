@@ -10,7 +10,7 @@ def test_latex_keeps_evidence_in_comments(tmp_path):
     assert "^^" not in text
     assert [line for line in text.splitlines() if not line.startswith("%")] == [
         r"\begin{equation}",
-        r"  f(x) = x\,\sigma\left(\beta\,x\right),\quad \beta = 1",
+        r"  f(x) = x\,\sigma(\beta\,x),\quad \beta = 1",
         r"\end{equation}",
         r"$\sigma$ is the logistic sigmoid.",
         "The parameters are trained, starting from the values shown.",

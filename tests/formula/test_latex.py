@@ -9,16 +9,16 @@ from tests.reference import PRIMITIVE_FORMULAS
 @pytest.mark.parametrize(
     "text, latex",
     [
-        ("x - (x - 1)", r"x - \left(x - 1\right)"),
-        ("x * -x", r"x\,\left(-x\right)"),
-        ("x - -2 * x", r"x - \left(-2\,x\right)"),
+        ("x - (x - 1)", r"x - (x - 1)"),
+        ("x * -x", r"x\,(-x)"),
+        ("x - -2 * x", r"x - (-2\,x)"),
         ("-x**2", "-x^{2}"),
-        ("(-x)**2", r"\left(-x\right)^{2}"),
-        ("(x**2)**3", r"\left(x^{2}\right)^{3}"),
+        ("(-x)**2", r"(-x)^{2}"),
+        ("(x**2)**3", r"(x^{2})^{3}"),
         ("(x / 2)**2", r"\left(\frac{x}{2}\right)^{2}"),
         ("x * 2 * 3", r"x \cdot 2 \cdot 3"),
         ("2 * (1 / x)", r"2 \cdot \frac{1}{x}"),
-        ("abs(x) + 1e-7", r"\left|x\right| + 1 \cdot 10^{-7}"),
+        ("abs(x) + 1e-7", r"|x| + 1 \cdot 10^{-7}"),
         ("x + beta12; beta12=0.5", r"x + \beta_{12},\quad \beta_{12} = 0.5"),
     ],
 )
