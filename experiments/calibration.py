@@ -83,7 +83,7 @@ def campaign_wins(means: tuple[float, ...], campaigns: int) -> int:
         journal.begin("campaign", {}, window=8)
         stages = Campaign(Scheduler(journal, Unprofiled()), Parcel.of(Known(means)), seed, RIVALS)
         stages.run(make_strategy("random", grammar, seed), (), 40, False, False, None)
-        verdict = stages.conclude(stages.plan(200, READS_ALL), READS_ALL)
+        verdict = stages.conclude(200, READS_ALL)
         wins += verdict is not None and verdict.winner is not None
     return wins
 

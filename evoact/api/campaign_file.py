@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from os.path import expanduser
 from pathlib import Path
 from typing import Any, Generic
 
+from pydantic import TypeAdapter, ValidationError
+
+from evoact.api.options import RECIPE_FLAGS
 from evoact.errors import InputError
 from evoact.inputs.lists import rejoined
 from evoact.inputs.settings import Keys, M, plain_key, validate
@@ -50,8 +54,11 @@ def gather(model: type[M], file: str | Path | None, own: Mapping[str, Any]) -> G
     written: dict[str, str] = {}
     for key, value in document.data.items():
         field = _SPELLINGS.get(key, key)
-        if field.removeprefix("no_") in model.model_fields.keys() - {field} and type(value) is bool:
-            field, value = field.removeprefix("no_"), not value
+        negated = model.model_fields.get(field[3:]) if field.startswith("no_") else None
+        if negated and negated.annotation is bool:
+            field = field[3:]
+            with suppress(ValidationError):  # the model complains of any other value
+                value = not TypeAdapter(bool).validate_python(value)
         if field in written:
             raise document.error((key,), f"{key!r} repeats {written[field]!r}", "Keep one of them.")
         written[field] = key
@@ -63,11 +70,19 @@ def gather(model: type[M], file: str | Path | None, own: Mapping[str, Any]) -> G
             return document.error((written.get(keys[0], keys[0]), *keys[1:]), problem, hint)
         return InputError(f"{problem}.{hint}")
 
-    merged = values | own
-    if isinstance(values.get("settings"), dict) and isinstance(own.get("settings"), dict):
-        merged["settings"] = values["settings"] | own["settings"]
     kept = {field: key for field, key in written.items() if field not in own}
-    return Given(validate(model, merged, complain), document, kept)
+    return Given(validate(model, overlay(values, own), complain), document, kept)
+
+
+def overlay(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    """`over` wins, also where it has under `settings` what `base` has as an option, such as `lr`."""
+    below, above = base.get("settings", {}), over.get("settings", {})
+    if not (above and isinstance(below, dict) and isinstance(above, dict)):
+        return {**base, **over}
+    taken = set(map(plain_key, above))
+    kept = {key: value for key, value in base.items() if key not in taken & set(RECIPE_FLAGS)}
+    settings = {key: value for key, value in below.items() if plain_key(key) not in taken}
+    return {**kept, **over, "settings": settings | above}
 
 
 def _as_meant(folder: Path, field: str, value: Any) -> Any:
@@ -78,4 +93,4 @@ def _as_meant(folder: Path, field: str, value: Any) -> Any:
     if not isinstance(value, str):
         return value
     is_file = field in _MAY_BE_FILES and re.search(r"\.(py|ya?ml|csv|tsv|gz)\b", value, re.I)
-    return str(folder / Path(value).expanduser()) if is_file or field in ("data", "out") else value
+    return str(folder / expanduser(value)) if is_file or field in ("data", "out") else value

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from evoact.api.campaign_file import gather
+from evoact.api.campaign_file import gather, overlay
 from evoact.api.deliverables import deliver
 from evoact.api.evaluating import DEFAULT_SEEDS, TUNING_TRIALS
 from evoact.api.launch import launch
@@ -54,8 +54,7 @@ def _parcels(run: Run, options: ConfirmOptions) -> list[Parcel]:
             f"{run.folder} was searched on an object in a Python program, which a journal does not"
             " keep. Pass it again, as task=... or --task file.py:function."
         )
-    settings = own.get("settings", {}) | options.settings
-    merged = own | {name: getattr(options, name) for name in changes} | {"settings": settings}
+    merged = overlay(own, {name: getattr(options, name) for name in changes})
     parcel = Parcel.of(search_task(gather(TaskOptions, None, merged).options))
     if not changes and (changed := differences(run.settings["task"], parcel.identity)):
         lines = "".join(f"\n  {line}" for line in changed)
@@ -74,9 +73,7 @@ def _conclude(run: Run, scheduler: Scheduler, parcel: Parcel, options: ConfirmOp
     sizes = options.model_dump(include={"seeds", "tuning_trials"}, exclude_none=True)
     campaign = Campaign(scheduler, parcel, run.settings["seed"], _baselines(run), sizes=sizes)
     reads = campaign.references(1)
-    plan = campaign.plan(run.budget, reads)
-    scheduler.progress.say(f"Plan: {plan.describe(len(campaign.baselines))}.")
-    campaign.conclude(plan, reads)
+    campaign.conclude(run.budget, reads)
 
 
 def _transfer(run: Run, scheduler: Scheduler, parcel: Parcel, options: ConfirmOptions) -> None:
@@ -107,5 +104,5 @@ def _label(run: Run, parcel: Parcel) -> str:
     label = f"{parcel.task.name}, {network}" if network else parcel.task.name
     notes = run.history.notes
     verdicts = run.transfer.verdicts if run.transfer else []
-    taken = {notes[f"contests/{verdict.prefix}"]["task"]: verdict.task for verdict in verdicts}
-    return taken.get(parcel.key) or unused_label(label, {run.task, *taken.values()})
+    taken = {notes[f"contests/{verdict.prefix}"]["subject"]: verdict.task for verdict in verdicts}
+    return taken.get(parcel.key_at_any_rate) or unused_label(label, {run.task, *taken.values()})

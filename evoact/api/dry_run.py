@@ -4,6 +4,8 @@ import statistics
 from dataclasses import dataclass, replace
 
 from evoact.campaign.stages import Campaign
+from evoact.errors import InputError
+from evoact.tasks.trial import Replay
 
 _SEEDS = 3
 
@@ -27,6 +29,8 @@ class DryRun:
 
 def rehearse(campaign: Campaign, budget: int, verdict: bool) -> DryRun:
     scheduler, task, rivals = campaign.scheduler, campaign.parcel.task, len(campaign.baselines)
+    if isinstance(task, Replay):
+        raise InputError("A table trains nothing, so there is no time to estimate. Just search it.")
     scheduler.progress.stage("Dry run", _SEEDS)
     reads = replace(campaign, baselines=campaign.baselines[:1], outsiders=()).references(_SEEDS)
     outcomes = scheduler.wait_all(scheduler.journal.history.trainings.values())

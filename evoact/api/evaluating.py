@@ -18,6 +18,7 @@ from evoact.campaign.plan import Plan
 from evoact.errors import InputError
 from evoact.formula import Formula
 from evoact.inputs.settings import plain_key
+from evoact.tasks.trial import Replay
 from evoact.workers.slot import Parcel
 
 DEFAULT_SEEDS, TUNING_TRIALS = 5, 8
@@ -44,6 +45,9 @@ def evaluate(
     trials = TUNING_TRIALS * chosen.tune if chosen.tuning_trials is None else chosen.tuning_trials
     plan = Plan(chosen.seeds or DEFAULT_SEEDS, trials, test=chosen.verdict)
     parcels = _parcels(chosen, trials > 0)
+    tables = [p.task.recorded_seeds for p in parcels.values() if isinstance(p.task, Replay)]
+    if tables:  # more seeds would only repeat its scores, and none of them is fresh
+        plan = Plan(min(plan.seeds, *tables), 0, test=False)
     identity = {
         "entries": [asdict(entry) for entry in entries],
         "seed": chosen.seed,
@@ -58,9 +62,7 @@ def evaluate(
             verdicts.append(
                 Contest(scheduler, parcel, label, chosen.seed, prefix).run(entries, plan)
             )
-    return deliver_page(
-        replace(Panel.of(verdicts), folder=str(folder.expanduser()) if folder else None)
-    )
+    return deliver_page(replace(Panel.of(verdicts), folder=str(folder) if folder else None))
 
 
 def _parcels(options: EvalOptions, tuned: bool) -> dict[str, Parcel]:
@@ -85,7 +87,7 @@ def _variations(vary: Any) -> list[dict[str, Any]]:
         return [{}]
     if not isinstance(vary, Mapping):
         pairs = map(read_setting, [vary] if isinstance(vary, str) else vary)
-        vary = {key: [read_value(value) for value in text.split(",")] for key, text in pairs}
+        return [{key: read_value(value)} for key, text in pairs for value in text.split(",")]
     if not all(isinstance(values, list | tuple | range) and values for values in vary.values()):
         raise InputError("vary takes a list of values for each setting, as in depth=2,4,8.")
     return [{key: value} for key, values in vary.items() for value in values]

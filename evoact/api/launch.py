@@ -28,7 +28,7 @@ def launch(
     with (
         closing(terminal_progress() if options.progress else Progress()) as progress,
         closing(_workers(options, tasks, progress)) as workers,
-        Journal(folder and folder.expanduser()) as journal,
+        Journal(folder) as journal,
         closing(workers),  # before the journal, so that no trial ends with nowhere to go
     ):
         # What was left out of her data, and how it was read, must never pass in silence.

@@ -4,12 +4,14 @@ A field's title is its placeholder in `--help`. Nothing heavy is imported here.
 """
 
 import re
+from os.path import expanduser
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 BASELINES = ["ReLU", "GELU", "Swish", "Mish", "Serf"]
+RECIPE_FLAGS = ("lr", "network", "steps", "batch", "optimizer")
 MAX_BUDGET = 10_000_000
 
 _SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
@@ -39,6 +41,7 @@ def _device(value: str) -> str:
 
 
 Several = Annotated[list[Any], BeforeValidator(_several)]
+Folder = Annotated[Path | None, AfterValidator(lambda path: path and Path(expanduser(path)))]
 Duration = Annotated[float | None, BeforeValidator(_seconds)]
 
 
@@ -122,14 +125,14 @@ class SearchOptions(WorkerOptions, ContestOptions, TaskOptions, SpaceOptions):
     window: int | None = option(None, "N", "How far results may lag behind proposals.", ge=1)
     time_limit: Duration = option(None, "TIME", "End in time for a verdict, as in 8h.", gt=0)
     dry_run: bool = option(False, "", "Only train a baseline, and estimate the time.")
-    out: Path | None = option(None, "RUN", "The run's folder. Default: under runs/.")
+    out: Folder = option(None, "RUN", "The run's folder. Default: under runs/.")
 
 
 class EvalOptions(WorkerOptions, ContestOptions, TaskOptions):
     tune: bool = option(False, "", "Tune each formula's learning rate first.")
     vary: Any = option(None, "SETTING=A,B,C", "Repeat for each value of a setting.")
     verdict: bool = option(True, "", "Score the test split, not the validation split, and judge.")
-    out: Path | None = option(None, "FOLDER", "Keep the journal and a report here.")
+    out: Folder = option(None, "FOLDER", "Keep the journal and a report here.")
 
 
 class ConfirmOptions(WorkerOptions, TaskOptions):

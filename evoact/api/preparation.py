@@ -9,7 +9,7 @@ from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
-from evoact.api.options import TaskOptions
+from evoact.api.options import RECIPE_FLAGS, TaskOptions
 from evoact.campaign.judging import Entry
 from evoact.errors import InputError
 from evoact.formula import Formula, FormulaError, catalogue_name, parse, same
@@ -19,12 +19,10 @@ from evoact.tasks.resolve import load_task
 from evoact.tasks.several import combine
 from evoact.tasks.trial import Task
 
-_RECIPE_FLAGS = ("lr", "network", "steps", "batch", "optimizer")
-
 
 def make_task(spec: Any, options: TaskOptions, changes: Mapping[str, Any] | None = None) -> Task:
     """One task, with the options' data and settings, and `changes` on top of those."""
-    flags = options.model_dump(include=set(_RECIPE_FLAGS), exclude_none=True)
+    flags = options.model_dump(include=set(RECIPE_FLAGS), exclude_none=True)
     overrides = flags | dict(changes or {})
     taken = set(map(plain_key, overrides))
     settings = {key: v for key, v in options.settings.items() if plain_key(key) not in taken}

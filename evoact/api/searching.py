@@ -23,12 +23,14 @@ from evoact.api.run import Run
 from evoact.api.signature import takes
 from evoact.campaign.judging import Entry
 from evoact.campaign.search import default_window
-from evoact.campaign.stages import Campaign
+from evoact.campaign.stages import Campaign, TimeLimit
 from evoact.campaign.wording import counted
 from evoact.errors import InputError
 from evoact.formula import flaw, parse
 from evoact.grammar import Genome, Grammar, load_grammar
-from evoact.strategies import make_strategy
+from evoact.inputs.python_callable import user_callable
+from evoact.inputs.python_sources import is_library
+from evoact.strategies import Strategy, make_strategy
 from evoact.tasks.trial import Replay, Task
 from evoact.workers.slot import Parcel
 
@@ -70,7 +72,10 @@ def search(campaign: str | Path | None = None, **options: Any) -> Run | DryRun:
         "baselines": [entry.formula for entry in baselines],
         "early_stopping": chosen.early_stopping,
     }
-    named = {"grammar": [name_of(chosen.grammar), identity["grammar"]["units"]]}  # type: ignore[index]
+    named = {
+        "grammar": [name_of(chosen.grammar), grammar.describe()["units"]],
+        "strategy": name_of(chosen.strategy),
+    }
     folder = chosen.out or default_folder(
         [task.name, grammar.name, name_of(chosen.strategy)],
         identity | named | {"task": describe_task(chosen), "window": chosen.window},
@@ -84,7 +89,7 @@ def search(campaign: str | Path | None = None, **options: Any) -> Run | DryRun:
         journal, say = scheduler.journal, scheduler.progress.say
         journal.begin(
             "campaign",
-            identity | {"task": parcel.identity},
+            identity | {"task": parcel.identity, **_strategy_code(strategy)},
             task={"name": task.name, "metric": task.metric, "direction": task.direction},
             task_options=describe_task(chosen, absolute=True),
             baselines=[asdict(entry) for entry in baselines],
@@ -102,9 +107,15 @@ def search(campaign: str | Path | None = None, **options: Any) -> Run | DryRun:
             say(f"{grammar.name} was not found to spell {entry.name}, so it is only a reference.")
         if chosen.verdict and not verdict:
             say("A table has no fresh seeds to confirm on, so there will be no verdict.")
-        deadline = chosen.time_limit and began + chosen.time_limit
-        stages.run(strategy, starts, chosen.budget, chosen.early_stopping, verdict, deadline)
-    return deliver(Run(folder.expanduser(), journal.history))
+        limit = TimeLimit(chosen.time_limit, began) if chosen.time_limit else None
+        stages.run(strategy, starts, chosen.budget, chosen.early_stopping, verdict, limit)
+    return deliver(Run(folder, journal.history))
+
+
+def _strategy_code(strategy: Strategy) -> dict[str, Any]:
+    """Digests of a user's own strategy, so that a run does not mix two versions of it."""
+    kind = type(strategy)
+    return {} if is_library(kind.__module__) else {"strategy_code": user_callable(kind).code}
 
 
 def search_grammar(options: SpaceOptions, task: Task) -> Grammar:

@@ -25,7 +25,12 @@ def open_contest(
     journal: Journal, kind: str, parcel: Parcel, entries: Sequence[Entry], plan: Plan
 ) -> str:
     """The prefix of the journal's contest on these terms. Other terms open a new one."""
-    terms = {"task": parcel.key, "entries": list(map(asdict, entries)), "plan": asdict(plan)}
+    terms = {
+        "task": parcel.key,
+        "subject": parcel.key_at_any_rate,
+        "entries": list(map(asdict, entries)),
+        "plan": asdict(plan),
+    }
     held = journal.history.notes_under(f"contests/{kind}")
     prefix = f"{kind}/{1 + (held.index(terms) if terms in held else len(held))}"
     journal.note(f"contests/{prefix}", terms)
@@ -53,14 +58,17 @@ class Contest:
         `reads` is given where the task has run before.
         """
 
-        def hold() -> Record:
+        journal, name = self.scheduler.journal, f"verdicts/{self.prefix}"
+        held = journal.history.notes.get(name)
+        # A failure may not have been the formula's fault, so it does not settle a verdict for good.
+        if held is None or any(entrant["failed"] for entrant in held["entrants"]):
             tuned, regrets = self._tune(entries, plan, reads)
             chosen = tuned or dict.fromkeys(entries, self.parcel.task.lr)
             field = self._choose(entries, plan, chosen) if plan.choice_seeds else entries
             evidence = replace(self._confirm(field, plan, chosen), regrets=regrets)
-            return asdict(self._annotate(judge(evidence)) if plan.test else describe(evidence))
-
-        return Verdict.from_json(self.scheduler.journal.decide(f"verdicts/{self.prefix}", hold))
+            verdict = self._annotate(judge(evidence)) if plan.test else describe(evidence)
+            held = journal.note(name, asdict(verdict))
+        return Verdict.from_json(held)
 
     def _tune(
         self, entries: Sequence[Entry], plan: Plan, reads: frozenset[str] | None
@@ -139,6 +147,9 @@ class Contest:
             for place in places:
                 id, job, info = order(place, index)
                 trainings[place].append(self.scheduler.submit(id, self.parcel, job, info))
+        for training in (training for own in trainings for training in own if plan.test):
+            if self.scheduler.wait(training).status == "failed":
+                self.scheduler.submit(training.id, self.parcel, training.job)
         outcomes = dict(zip(entries, map(self.scheduler.wait_all, trainings), strict=True))
         return Evidence(
             self.parcel.task, self.label, outcomes, rates, reads, look=look, prefix=self.prefix
@@ -146,7 +157,8 @@ class Contest:
 
     def _count_look(self) -> int:
         """Every contest that has reached this task's test data counts, finished or not."""
-        name = f"looks/{self.parcel.key}"
+        ablation = self.prefix.startswith("eval/")  # where each rate is a question of its own
+        name = f"looks/{self.parcel.key if ablation else self.parcel.key_at_any_rate}"
         looks = self.scheduler.journal.history.notes.get(name, [])
         if self.prefix not in looks:
             looks = self.scheduler.journal.note(name, [*looks, self.prefix])

@@ -60,7 +60,7 @@ def judge(evidence: Evidence) -> Verdict:
     return Verdict(
         champion=champion.formula,
         winner=champion.formula if won else None,
-        statement=statement(entrants[champion], rows, task.metric, scope, seeds, evidence.reads),
+        statement=statement(entrants[champion], rows, task.metric, scope, evidence.reads),
         notes=notes(list(entrants.values()), rows, scope, evidence.reads, evidence.look, alpha),
         rows=rows,
         entrants=list(entrants.values()),
@@ -78,7 +78,7 @@ def judge(evidence: Evidence) -> Verdict:
 
 def describe(evidence: Evidence) -> Verdict:
     """Only the scores, for trainings on validation data that were not meant as a test."""
-    words = "Scores are on validation data, and no verdict was asked for."
+    words = "Scores are on validation data, and nothing is claimed."
     return replace(
         judge(evidence), winner=None, statement=words, notes=[], rows=[], scope="validation"
     )
@@ -150,7 +150,9 @@ def _row(
     lead = Lead.of(factor * (a - b), by_example)
     rounding = (1e-12 * max(np.abs(a).max(), np.abs(b).max())) ** 2
     if lead.seeds < 2 or max(a.var(), b.var(), lead.example_variance) <= rounding:
-        return Row(rival.name, rival.formula, lead.mean, None, None, None, False, None)
+        return Row(
+            rival.name, rival.formula, lead.mean, None, None, None, False, None, pairs=lead.seeds
+        )
     if lead.seed_variance + lead.example_variance <= rounding:
         # Differences that never vary may be a coincidence, so the pairing earns nothing.
         lead = replace(lead, seed_variance=float(a.var(ddof=1) + b.var(ddof=1)))
@@ -162,7 +164,17 @@ def _row(
     beaten = p <= alpha and not lost_more
     needed = None if beaten or lost_more else sure.seeds_needed(next_alpha)
     return Row(
-        rival.name, rival.formula, lead.mean, low, high + allowance, p, beaten, needed, allowance
+        rival.name,
+        rival.formula,
+        lead.mean,
+        low,
+        high + allowance,
+        p,
+        beaten,
+        needed,
+        allowance,
+        lead.seeds,
+        lost_more,
     )
 
 

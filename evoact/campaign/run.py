@@ -93,7 +93,7 @@ class Run:
         """The latest verdict on each other task."""
         notes = self.history.notes
         verdicts = map(Verdict.from_json, self.history.notes_under("verdicts/transfer"))
-        latest = {notes[f"contests/{v.prefix}"]["task"]: v for v in verdicts}
+        latest = {notes[f"contests/{v.prefix}"]["subject"]: v for v in verdicts}
         return Panel.of(list(latest.values())) if latest else None
 
     @property

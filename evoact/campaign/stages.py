@@ -1,5 +1,6 @@
 """A campaign from its references, through the search, to a verdict."""
 
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -28,6 +29,14 @@ def _reference_seeds(budget: int) -> int:
 
 
 @dataclass(frozen=True)
+class TimeLimit:
+    """`began` is on the monotonic clock."""
+
+    seconds: float
+    began: float
+
+
+@dataclass
 class Campaign:
     """`outsiders` are starting formulas outside the grammar. `sizes` override the plan."""
 
@@ -37,9 +46,13 @@ class Campaign:
     baselines: Sequence[Entry]
     outsiders: Sequence[Entry] = ()
     sizes: Record = field(default_factory=dict)
+    _announced: Plan | None = None
 
     def plan(self, budget: float, reads: frozenset[str]) -> Plan:
-        return replace(Plan.for_budget(budget), **self.sizes).for_task(reads)
+        return self._sized(Plan.for_budget(budget), reads)
+
+    def _sized(self, plan: Plan, reads: frozenset[str]) -> Plan:
+        return replace(plan, **self.sizes).for_task(reads)
 
     def references(self, seeds: int) -> frozenset[str]:
         """Start the references on the search's own seeds, and return what the task reads."""
@@ -78,17 +91,18 @@ class Campaign:
         budget: int,
         early_stopping: bool,
         verdict: bool,
-        deadline: float | None,
+        limit: TimeLimit | None,
     ) -> None:
-        """Do whatever the journal shows to be left. `deadline` is on the monotonic clock."""
+        """Do whatever the journal shows to be left."""
         journal, progress = self.scheduler.journal, self.scheduler.progress
         journal.note("finished", False)
-        budget = journal.note("budget", budget)
+        journal.note("budget", budget)
         progress.ranks(self.parcel.task.metric, sign(self.parcel.task.direction))
         progress.stage("Search", budget + self.reference_trainings(budget))
         reads = self.references(_reference_seeds(budget))
         if verdict:
-            progress.say(f"Then: {self.plan(budget, reads).describe(len(self.baselines))}.")
+            self._announced = self.plan(budget, reads)
+            progress.say(f"Plan: search, {self._announced.describe(len(self.baselines))}.")
         search = Search(
             self.scheduler,
             self.parcel,
@@ -97,27 +111,26 @@ class Campaign:
             journal.history.header["window"],
             Stopper(sign(self.parcel.task.direction)) if early_stopping else None,
         )
-        # A search that a time limit cut short stays so until the verdict that it began is in.
-        unfinished = self._unfinished_round()
-        frozen = verdict and unfinished is not None and budget <= unfinished["budget"]
-
-        def out_of_time() -> bool:
-            return frozen or self._out_of_time(search, reads, verdict, deadline)
-
-        ended = search.run(budget, out_of_time)
+        frozen = verdict and self._was_cut_short(budget, limit)
+        ended = search.run(
+            budget, lambda: frozen or self._out_of_time(search, reads, verdict, limit)
+        )
         self.scheduler.wait_for_rest()
+        journal.note("budget", max(budget, math.ceil(search.spent)))
         if ended == "exhausted":
             progress.say("The search ended early: there is no new formula left to try.")
-        elif ended == "time" and not frozen:
+        elif ended == "time":
             progress.say("The search ended early, to keep to the time limit.")
-        if verdict:
-            self.conclude(self.plan(search.spent if ended == "time" else budget, reads), reads)
+        if verdict and ended == "time":
+            self.conclude(search.spent, reads, limit)
+        elif verdict:
+            self.conclude(budget, reads)
         journal.note("finished", True)
 
     def _out_of_time(
-        self, search: Search, reads: frozenset[str], verdict: bool, deadline: float | None
+        self, search: Search, reads: frozenset[str], verdict: bool, limit: TimeLimit | None
     ) -> bool:
-        if deadline is None or not search.trainings:
+        if limit is None or not search.trainings:
             return False
         recent = [*search.trainings[-50:], self.scheduler.recorded("reference/0/0")]
         times = [t.seconds for t in recent if t and t.status == "ok" and t.seconds]
@@ -128,27 +141,26 @@ class Campaign:
             plan = self.plan(search.spent + self.scheduler.unfinished, reads)
             rounds += plan.rounds(len(self.baselines), slots)
         # A few seconds go to the report and the module.
-        return time.monotonic() + rounds * each + 3 >= deadline
+        return time.monotonic() + rounds * each + 3 >= limit.began + limit.seconds
 
     def _rounds(self) -> list[Record]:
         return self.scheduler.journal.history.notes_under("contests/verdict")
 
-    def _unfinished_round(self) -> Record | None:
-        rounds, notes = self._rounds(), self.scheduler.journal.history.notes
-        return rounds[-1] if rounds and f"verdicts/verdict/{len(rounds)}" not in notes else None
+    def _was_cut_short(self, budget: int, limit: TimeLimit | None) -> bool:
+        """A search that its time limit ended stays ended, until the budget or the limit grows."""
+        last = next(reversed(self._rounds()), {})
+        before = last.get("time_limit", 0)
+        return limit is not None and limit.seconds <= before and budget <= last["budget"]
 
-    def conclude(self, plan: Plan, reads: frozenset[str]) -> Verdict | None:
-        """The verdict on the search so far. Only more search, or other seeds, get another."""
+    def conclude(
+        self, budget: float, reads: frozenset[str], cut_by: TimeLimit | None = None
+    ) -> Verdict | None:
+        """The verdict on the search so far. Only more search, or other sizes, get another."""
         journal = self.scheduler.journal
-        trials, rounds = journal.history.under("search"), self._rounds()
-        asked = self.sizes.get("seeds")
-        same_search = bool(rounds) and rounds[-1]["trials"] == len(trials)
-        resumed = same_search and (asked is None or rounds[-1]["plan"]["seeds"] == plan.seeds)
-        prefix = f"verdict/{len(rounds) + (not resumed)}"
-        opened = {"trials": len(trials), "budget": journal.history.notes["budget"]}
-        opened = journal.decide(f"contests/{prefix}", lambda: opened | {"plan": asdict(plan)})
-        plan = Plan(**opened["plan"])
-        contest = Contest(self.scheduler, self.parcel, self.parcel.task.name, self.seed, prefix)
+        trials = journal.history.under("search")
+        prefix, plan = self._round(len(trials), budget, reads, cut_by)
+        if f"verdicts/{prefix}" not in journal.history.notes and plan != self._announced:
+            self.scheduler.progress.say(f"Plan: {plan.describe(len(self.baselines))}.")
         # With the same search, these are the same jobs as before, and nothing is trained again.
         finalists = choose_finalists(
             self.scheduler, self.parcel, trials, self.baselines, plan, self.seed, prefix
@@ -157,4 +169,20 @@ class Campaign:
             self.scheduler.progress.say("No verdict: no formula but the baselines has a score.")
             return None
         entries = [*(Entry(formula, formula) for formula in finalists), *self.baselines]
+        contest = Contest(self.scheduler, self.parcel, self.parcel.task.name, self.seed, prefix)
         return contest.run(entries, plan, reads)
+
+    def _round(
+        self, trials: int, budget: float, reads: frozenset[str], cut_by: TimeLimit | None
+    ) -> tuple[str, Plan]:
+        """The round that answers this request, or a new one that differs only as was asked."""
+        journal, rounds = self.scheduler.journal, self._rounds()
+        own = [(n, Plan(**r["plan"])) for n, r in enumerate(rounds, 1) if r["trials"] == trials]
+        for number, plan in reversed(own):
+            if self._sized(plan, reads) == plan:
+                return f"verdict/{number}", plan
+        plan = self._sized(own[-1][1] if own else Plan.for_budget(budget), reads)
+        terms = {"trials": trials, "budget": journal.history.notes["budget"], "plan": asdict(plan)}
+        limit = cut_by.seconds if cut_by else rounds[-1].get("time_limit", 0) if own else 0
+        journal.note(f"contests/verdict/{len(rounds) + 1}", terms | {"time_limit": limit})
+        return f"verdict/{len(rounds) + 1}", plan

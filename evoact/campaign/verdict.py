@@ -40,7 +40,8 @@ class Row:
     `low` and `high` are its one-sided bounds at the verdict's level, and None, like `p`, where
     no test was possible. `seeds_needed` is what a further look would take for 80% power, and
     None where no number would do. `allowance` is what the baseline may have lost through imperfect
-    tuning: the test and the lower bound take it off the lead.
+    tuning: the test and the lower bound take it off the lead. `pairs` counts the seeds that were
+    compared, and `lost_more` says that the champion finished fewer of them than the baseline.
     """
 
     baseline: str
@@ -52,6 +53,8 @@ class Row:
     beaten: bool
     seeds_needed: int | None
     allowance: float = 0.0
+    pairs: int = 0
+    lost_more: bool = False
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,6 @@ def statement(
     rows: Sequence[Row],
     metric: str,
     scope: Scope,
-    seeds: int,
     reads: Collection[str],
 ) -> str:
     name, where = champion.name, _WHERE[scope]
@@ -36,7 +35,7 @@ def statement(
     if unscored := [row.baseline for row in open_rows if row.lead is None]:
         return f"No winner: every training of {listing(unscored)} failed, so nothing was compared."
     closest = min(open_rows, key=lambda row: row.lead or 0)
-    lead = closest.lead or 0
+    lead, seeds = closest.lead or 0, closest.pairs
     gap = f"{'leads' if lead > 0 else 'trails'} {closest.baseline} by {abs(lead):.3g} in {metric}"
     gap = gap if lead else f"ties {closest.baseline}"
     if closest.p is None:
@@ -60,7 +59,7 @@ def notes(
     look: int,
     alpha: float,
 ) -> list[str]:
-    said = [_outlook(rows)]
+    said = [_outlook(rows, scope)]
     for entrant in entrants:
         of = f"of {counted(len(entrant.scores), 'seed')}"
         if entrant.diverged:
@@ -70,6 +69,8 @@ def notes(
         if entrant.failed:
             fate = "are left out" if entrant.baseline else "count against it"
             said.append(f"{entrant.name} failed on {entrant.failed} {of}, which {fate}.")
+    if any(entrant.failed for entrant in entrants):
+        said.append("Resuming tries the failed trainings again.")
     if scope == "validation":
         cause = "has no test split" if "split" in reads else "never reads trial.split"
         said.append(f"The task {cause}, so nothing was scored on held-out data.")
@@ -80,7 +81,7 @@ def notes(
     return [note for note in said if note]
 
 
-def _outlook(rows: Sequence[Row]) -> str:
+def _outlook(rows: Sequence[Row], scope: Scope) -> str:
     unbeaten = [row for row in rows if not row.beaten]
     if not unbeaten or any(row.p is None for row in unbeaten):
         return ""
@@ -89,10 +90,11 @@ def _outlook(rows: Sequence[Row]) -> str:
         most = max(row.seeds_needed or 0 for row in unbeaten)
         return f"If the gaps are as measured, about {most:,} fresh seeds would resolve them."
     row = min(hopeless, key=lambda row: row.lead or 0)
+    if row.lost_more:
+        return f"It finished fewer seeds than {row.baseline}, and so cannot beat it."
     if (row.lead or 0) <= 0:
         why = f"it is not ahead of {row.baseline}"
-    elif (row.low or 0) > 0:
-        why = f"it lost more trainings than {row.baseline}"
     else:
-        why = f"its lead over {row.baseline} is within the error of the test data and of tuning"
+        errors = ["tuning"] * (row.allowance > 0) + ["the test data"] * (scope == "examples")
+        why = f"its lead over {row.baseline} is within the error of {listing(errors or ['seeds'])}"
     return f"If the gaps are as measured, no number of seeds would make it a winner: {why}."

@@ -1,5 +1,6 @@
 """The list of commands."""
 
+import json
 import re
 from typing import Annotated, Any
 
@@ -14,7 +15,16 @@ class _Commands(TyperGroup):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """A formula may start with a minus sign. A space before it keeps it from being a flag."""
         formula = re.compile(r"-(?!-|h$|o).+")
+        ctx.meta["json"] = "--json" in args
         return super().parse_args(ctx, [f" {a}" if formula.fullmatch(a) else a for a in args])
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            if ctx.meta["json"] and hasattr(error, "format_message"):  # a mistyped flag
+                print(json.dumps({"error": error.format_message()}))
+            raise
 
 
 app = typer.Typer(

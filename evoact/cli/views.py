@@ -56,18 +56,25 @@ def _files(folder: Path) -> View:
 
 def verdict_view(verdict: Verdict) -> View:
     split = "Validation" if verdict.scope == "validation" else "Test"
-    headers = ["Formula", ">Rate", f">{split} {verdict.metric}"]
-    tested = [">Champion's lead", ">p"] if verdict.rows else []
-    costs = [">Time", ">Memory", ">fp16"] if any(e.profile for e in verdict.entrants) else []
+    headers = ["Formula", ">Rate", ">Score"]
+    tested = [">Lead [bounds]", ">p"] if verdict.rows else []
+    costs = [">Time", ">Mem", ">fp16"] if any(e.profile for e in verdict.entrants) else []
     table = plain_table(*headers, *tested, *costs)
+    # A long formula would squeeze the figures, so it stands above the table under a short label.
+    long = [e for e in verdict.entrants if len(e.name) > 10]
+    labels = {
+        e.name: "champion" if e.formula == verdict.champion and verdict.rows else f"f{number}"
+        for number, e in enumerate(long, start=1)
+    }
+    key: View = [f"{label} = {name}" for name, label in labels.items()]
     rows = {row.baseline: row for row in verdict.rows}
     for entrant in verdict.entrants:
-        cells = [entrant.name, f"{entrant.lr:.3g}", _score(entrant)]
+        cells = [labels.get(entrant.name, entrant.name), f"{entrant.lr:.3g}", _score(entrant)]
         cells += _lead(rows.get(entrant.name)) if tested else []
         table.add_row(*map(Text, cells + (_costs(entrant) if costs else [])))
-    legend = f"Mean and standard deviation of {counted(verdict.seeds, 'seed')}."
+    legend = f"{split} {verdict.metric}: mean and standard deviation of {counted(verdict.seeds, 'seed')}."
     legend += " Time and memory are the activation's alone, against ReLU's." * bool(costs)
-    return [table, Text(legend, "dim"), "", Text(verdict.statement, "bold"), *verdict.notes]
+    return [*key, table, Text(legend, "dim"), "", Text(verdict.statement, "bold"), *verdict.notes]
 
 
 def _score(entrant: Entrant) -> str:

@@ -74,6 +74,8 @@ class ProcessSlot:
         env = dict.fromkeys(_THREAD_COUNTS, str(self._threads))
         # Loading a data set looks like a leak to loky, which would then restart the worker.
         env["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e18"
+        # glibc then reuses a step's large tensors, instead of faulting fresh pages in each time.
+        env |= {"MALLOC_MMAP_THRESHOLD_": str(1 << 25), "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
         return ProcessPoolExecutor(
             max_workers=1, initializer=child.begin, initargs=(os.getpid(),), env=env
         )

@@ -34,7 +34,12 @@ class Parcel:
 
     @cached_property
     def key(self) -> str:
-        return hashlib.sha256(json.dumps(self.identity, sort_keys=True).encode()).hexdigest()[:12]
+        return _digest(self.identity)
+
+    @cached_property
+    def key_at_any_rate(self) -> str:
+        """Tuning picks the rate, so to a verdict, tasks that differ only in it are one task."""
+        return _digest(_without_rate(self.identity))
 
     @cached_property
     def payload(self) -> bytes:
@@ -45,6 +50,16 @@ class Parcel:
                 f"The task {self.task.name} cannot be sent to a worker process ({error}). Create"
                 " files, locks and connections inside the function, or pass workers=0."
             ) from error
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def _without_rate(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    return {key: _without_rate(item) for key, item in value.items() if key != "lr"}
 
 
 class Slot(Protocol):

@@ -3,6 +3,7 @@ import pytest
 import evoact
 from evoact.api.campaign_file import gather
 from evoact.api.options import SearchOptions
+from evoact.api.preparation import search_task
 
 
 def write(tmp_path, text):
@@ -60,3 +61,10 @@ def test_a_mistake_is_shown_with_file_and_line_before_any_training(tmp_path, lin
     assert str(raised.value).startswith(f"{tmp_path / 'my.yaml'}:2: ")
     assert message in str(raised.value)
     assert not (tmp_path / "run").exists()
+
+
+def test_a_setting_given_by_the_caller_wins_over_the_files_option_for_it(tmp_path):
+    path = write(tmp_path, "lr: 0.1\nsteps: 500\nno_verdict: yes\n")
+    options = gather(SearchOptions, path, {"settings": {"Steps": 20}}).options
+    task = search_task(options)
+    assert (task.lr, task.settings["steps"], options.verdict) == (0.1, 20, False)

@@ -34,7 +34,7 @@ def test_tuning_gives_every_formula_its_rate():
     assert [row.lr for row in rows] == pytest.approx([0.2, 0.2], rel=0.3)
 
 
-@pytest.mark.parametrize("vary", ["depth=2,4,8", {"depth": [2, 4, 8]}])
+@pytest.mark.parametrize("vary", ["depth=2,4,8", ["depth=2,4", "depth=8"], {"depth": [2, 4, 8]}])
 def test_varying_a_setting_gives_a_verdict_for_each_value(vary):
     panel = evoact.evaluate(["relu", "tanh"], task=by_depth, vary=vary, seeds=2, **QUIET)
     assert [verdict.task for verdict in panel.verdicts] == [
@@ -54,3 +54,9 @@ def test_a_kept_evaluation_resumes(tmp_path):
 def test_the_default_task_separates_a_good_activation_from_none():
     gelu, linear = evoact.evaluate(["gelu", "x"], seeds=2, verdict=False, **QUIET)
     assert min(gelu.scores) > 88 and max(linear.scores) < 40
+
+
+def test_a_tables_few_scores_are_not_recycled_into_a_win():
+    rows = evoact.evaluate(["silu", "relu"], task="mnist1d-mlp-table", seeds=60, **QUIET)
+    assert [len(row.scores) for row in rows] == [3, 3]
+    assert rows.verdicts[0].winner is None

@@ -7,6 +7,8 @@ import evoact
 from evoact.formula import FunctionSet, flaw, parse
 from tests.synthetic import Synthetic, chance, closeness, essence
 
+pytestmark = pytest.mark.usefixtures("no_reports")
+
 
 def search(out, task=None, **options):
     options = {
@@ -22,14 +24,13 @@ def trained(log):
     return [line.split("|")[1:] for line in log.read_text().splitlines()]
 
 
-def test_a_campaign_ends_with_a_verdict_a_report_and_a_module(tmp_path):
+def test_a_campaign_ends_with_a_verdict_and_a_module(tmp_path):
     run = search(tmp_path, start_from="x * tanh(x)")
     assert run.trials[0].formula == run.best.formula == run.verdict.winner == "x * tanh(x)"
     assert [row.baseline for row in run.verdict.rows] == ["relu", "gelu"]
     assert "x * tanh(x) is not new: it is lisht" in str(run.verdict)
     assert all(entrant.profile["fp16_safe"] for entrant in run.verdict.entrants)
     assert "wins" in (tmp_path / "champion.py").read_text()
-    assert (tmp_path / "report.html").exists()
     assert essence(evoact.load(tmp_path)) == essence(run)
 
 
@@ -166,6 +167,8 @@ def test_a_time_limit_ends_the_search_and_still_gives_a_verdict(tmp_path):
     run = search(tmp_path, Synthetic(seconds=0.002), budget=1_000_000, time_limit="4s")
     assert 0 < len(run.trials) < 100_000
     assert run.verdict.rows
+    again = search(tmp_path, Synthetic(seconds=0.002), budget=1_000_000, time_limit="4s")
+    assert essence(again) == essence(run)
 
 
 def test_a_dry_run_measures_the_baseline_and_writes_nothing(tmp_path):
@@ -208,3 +211,55 @@ def test_a_search_that_weighs_cost_ends_with_a_front(tmp_path):
     costs = [cost for _, cost in run.front]
     assert len(costs) > 1 and costs == sorted(set(costs), reverse=True)
     assert run.front[0][0] == run.leaderboard[0]
+
+
+def test_another_look_changes_only_what_was_asked_and_an_old_request_takes_none(tmp_path):
+    sizes = {"finalists": 4, "tuning_trials": 0, "seeds": 6, "seed": 1}
+    first = search(tmp_path, **sizes).verdict
+    second = evoact.confirm(tmp_path, task=Synthetic(), seeds=10, workers=0, progress=False).verdict
+    assert (second.champion, second.tuned, second.seeds) == (first.champion, False, 10)
+    assert search(tmp_path, **sizes).verdict == second
+
+
+def test_another_starting_rate_is_another_look_and_no_further_task(tmp_path):
+    class Rated(Synthetic):
+        def prepare(self):
+            return {"settings": {"lr": self.lr}}
+
+    run = search(tmp_path, Rated(), budget=5)
+    for lr in (0.02, 0.03):
+        run = evoact.confirm(run, task=Rated(lr=lr), workers=0, progress=False)
+    assert [verdict.look for verdict in run.transfer.verdicts] == [3]
+
+
+@pytest.mark.parametrize("failures", [1, 2])
+def test_a_passing_failure_in_confirmation_does_not_settle_the_verdict(tmp_path, failures):
+    seen = []
+
+    def flaky(formula, trial):
+        if trial.split == "test" and formula == "x * tanh(x)":
+            seen.append(trial.seed)
+            if trial.seed == seen[0] and seen.count(seen[0]) <= failures:
+                raise OSError("the file server is away")
+
+    task = Synthetic(trouble=flaky)
+    assert bool(search(tmp_path, task, start_from="lisht").verdict.winner) == (failures == 1)
+    resumed = search(tmp_path, task, start_from="lisht").verdict
+    assert (resumed.winner, resumed.look) == ("x * tanh(x)", 1)
+
+
+def test_a_changed_strategy_of_the_users_own_is_refused(tmp_path):
+    text = (
+        "from evoact.strategies import Strategy\n"
+        "class Mine(Strategy):\n"
+        "    def ask(self, turn):\n"
+        "        yield from (self.grammar.sample(turn.rng) for _ in range({}))\n"
+    )
+    for count in (5, 6):
+        (tmp_path / f"v{count}").mkdir()
+        (tmp_path / f"v{count}" / "mine.py").write_text(text.format(count))
+    options = {"budget": 3, "verdict": False}
+    for _ in range(2):
+        search(tmp_path / "run", strategy=f"{tmp_path}/v5/mine.py:Mine", **options)
+    with pytest.raises(evoact.InputError, match="strategy_code"):
+        search(tmp_path / "run", strategy=f"{tmp_path}/v6/mine.py:Mine", **options)

@@ -11,6 +11,8 @@ from evoact.campaign.records import Training
 from evoact.tasks.trial import Job, Outcome
 from tests.synthetic import Synthetic, essence
 
+pytestmark = pytest.mark.usefixtures("no_reports")
+
 
 def search(out, task=None, **options):
     options = {"budget": 12, "verdict": False, "workers": 0, "progress": False} | options

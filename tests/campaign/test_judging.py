@@ -101,6 +101,7 @@ def test_a_lost_seed_counts_against_the_champion(lost, direction):
 def test_a_baseline_is_blamed_for_diverging_but_not_for_failing():
     scores = [1.0, 2.0, 3.0, 2.5]
     assert verdict(scores, ["failed", *scores[1:]]).rows[0].lead == 0
+    assert "3 paired seeds" in verdict(scores, ["failed", *scores[1:]]).statement
     assert verdict(scores, ["diverged", *scores[1:]]).rows[0].lead > 0
 
 

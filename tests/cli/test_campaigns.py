@@ -7,6 +7,8 @@ from typer.testing import CliRunner
 
 from evoact.cli.app import app
 
+pytestmark = pytest.mark.usefixtures("no_reports")
+
 TASK = """
 import random, torch
 def evaluate(activation, trial):
@@ -84,3 +86,8 @@ def test_help_and_status_import_no_torch(words):
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     names = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
     assert "typer" in names and "torch" not in names
+
+
+def test_a_mistyped_flag_is_json_too():
+    result = evoact("search", "--budgte", "3", "--json")
+    assert result.exit_code == 2 and "--budget" in json.loads(result.stdout)["error"]

@@ -113,6 +113,8 @@ def test_the_graph_shares_a_repeated_part():
     [
         ("sigmod(x)", "unknown function 'sigmod'. Did you mean 'sigmoid'?"),
         ("gelo", "Did you mean 'gelu'?"),
+        ("-relu", "Write relu(x)"),
+        ("swish - 1", "Write swish(x)"),
         ("2x", "Write products with '*'"),
         ("x * sigmoid", "Write sigmoid(x)"),
         ("torch.tanh(x)", "Write just tanh(...)"),

@@ -17,6 +17,8 @@ from tests.synthetic import Synthetic, essence, wait_until
 
 distributed = pytest.importorskip("distributed")
 
+pytestmark = pytest.mark.usefixtures("no_reports")
+
 OPTIONS = {"budget": 30, "baselines": ["relu"], "progress": False}
 ROOT = str(Path(__file__).parents[2])
 
