@@ -54,4 +54,4 @@ _SPELLINGS = {name.replace("_", ""): name for name in CATALOGUE} | {
 
 def catalogue_name(word: str) -> str | None:
     """The entry that `word` means, however it is cased or joined: `LeakyReLU`, `leaky-relu`."""
-    return _SPELLINGS.get(re.sub(r"[-_ ]", "", word.lower()))
+    return _SPELLINGS.get(re.sub(r"(?<=\w)[-_ ](?=\w)", "", word.lower()))
