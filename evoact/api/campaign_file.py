@@ -75,7 +75,7 @@ def gather(model: type[M], file: str | Path | None, own: Mapping[str, Any]) -> G
 
 
 def overlay(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
-    """`over` wins, also where it has under `settings` what `base` has as an option, such as `lr`."""
+    """`over` wins, also with a setting that `base` has as an option, such as `lr`."""
     below, above = base.get("settings", {}), over.get("settings", {})
     if not (above and isinstance(below, dict) and isinstance(above, dict)):
         return {**base, **over}

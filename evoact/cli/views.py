@@ -72,7 +72,8 @@ def verdict_view(verdict: Verdict) -> View:
         cells = [labels.get(entrant.name, entrant.name), f"{entrant.lr:.3g}", _score(entrant)]
         cells += _lead(rows.get(entrant.name)) if tested else []
         table.add_row(*map(Text, cells + (_costs(entrant) if costs else [])))
-    legend = f"{split} {verdict.metric}: mean and standard deviation of {counted(verdict.seeds, 'seed')}."
+    seeds = counted(verdict.seeds, "seed")
+    legend = f"{split} {verdict.metric}: mean and standard deviation of {seeds}."
     legend += " Time and memory are the activation's alone, against ReLU's." * bool(costs)
     return [*key, table, Text(legend, "dim"), "", Text(verdict.statement, "bold"), *verdict.notes]
 
