@@ -10,6 +10,7 @@ from evoact.errors import InputError
 from evoact.formula import Formula, parse
 from evoact.nn.eager import apply_eagerly, eager_function
 from evoact.nn.fused import apply_fused, backend_for
+from evoact.nn.operands import Backend
 
 
 class Activation(nn.Module):
@@ -31,8 +32,7 @@ class Activation(nn.Module):
         self._names = tuple(self.formula.parameters)
         self._eager = eager_function(self.formula)  # torch.compile cannot trace its making
         for name in self._names:
-            shape = () if self.channels is None else (self.channels,)
-            self.register_parameter(name, nn.Parameter(torch.empty(shape)))
+            self.register_parameter(name, nn.Parameter(torch.empty(self._shape())))
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
@@ -43,6 +43,14 @@ class Activation(nn.Module):
         """The parameters, in the formula's order."""
         return [getattr(self, name) for name in self._names]
 
+    def backend(self, x: Tensor, values: list[Tensor]) -> Backend | None:
+        """The kernels for this call. They would read past a parameter that was resized."""
+        backend, shape = backend_for(x, *values), self._shape()
+        return backend if backend and all(value.shape == shape for value in values) else None
+
+    def _shape(self) -> tuple[int, ...]:
+        return () if self.channels is None else (self.channels,)
+
     def forward(self, x: Tensor) -> Tensor:
         values = self.values()
         if isinstance(x, fx.Proxy):
@@ -52,7 +60,7 @@ class Activation(nn.Module):
             rows = [self.forward(row.unsqueeze(0)).squeeze(0) for row in x.unbind()]
             return torch.nested.as_nested_tensor(rows)
         dim = _axis(x, self.channels, self.channel_dim) if values else None
-        if backend := backend_for(x, *values):
+        if backend := self.backend(x, values):
             return apply_fused(backend, self.formula, x, values, dim)
         return apply_eagerly(self._eager, x, values, dim)
 

@@ -26,12 +26,21 @@ def backend_for(x: Tensor, *others: Tensor) -> Backend | None:
         return None
     device = x.device
     for tensor in (x, *others):
-        plain = type(tensor) in (Tensor, nn.Parameter) and tensor.layout == torch.strided
-        if not plain or tensor.device != device or not torch._C._has_storage(tensor):
+        if not _in_memory(tensor) or tensor.device != device:
             return None
-    if x.dtype not in _DTYPES.get(device.type, ()) or x.is_neg() or not x.numel():
+    if x.dtype not in _DTYPES.get(device.type, ()) or not x.numel():
         return None
     return _backend(device)
+
+
+def _in_memory(tensor: Tensor) -> bool:
+    """Whether its values lie at its address. The gradient of `sgn`, for one, has no address."""
+    return (
+        type(tensor) in (Tensor, nn.Parameter)
+        and tensor.layout == torch.strided
+        and torch._C._has_storage(tensor)
+        and not (tensor.is_neg() or tensor._is_zerotensor())
+    )
 
 
 def _watched() -> bool:
@@ -122,9 +131,11 @@ class _Fused(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, g: Tensor) -> Any:
         call, inputs = ctx.call, ctx.saved_tensors
-        if torch.is_grad_enabled() or not backend_for(g):
-            return None, *_eager_gradients(call, inputs, ctx.needs_input_grad[1:], g)
         x, shortcut, *values = inputs
+        # Since the forward pass, a hook or the module's `to` may have converted what was saved.
+        intact = all(value.dtype == torch.float32 and value.is_contiguous() for value in values)
+        if torch.is_grad_enabled() or not (intact and backend_for(x, g, *values)):
+            return None, *_eager_gradients(call, inputs, ctx.needs_input_grad[1:], g)
         dx = torch.empty_like(x)
         dz = dx if shortcut is None else torch.empty_like(x)
         sums = [torch.empty_like(value) for value in values]

@@ -153,3 +153,46 @@ def test_a_formula_without_x_still_has_the_inputs_shape(x):
     module(x).sum().backward()
     assert module(x).tolist() == [[2, 2, 2]] * 4
     assert module.beta.grad.tolist() == [8, 8, 8]
+
+
+def test_it_takes_a_gradient_that_has_no_memory(swish, x):
+    swish(x.requires_grad_()).sgn().sum().backward()
+    assert (x.grad.tolist(), swish.beta.grad.tolist()) == ([[0] * 3] * 4, [0] * 3)
+
+
+@pytest.mark.parametrize(
+    ("channels", "beta", "row"),
+    [(3, 2.0, [2, 2, 2]), (3, [2.0], [2, 2, 2]), (None, [1.0, 2.0, 3.0], [1, 2, 3])],
+)
+def test_a_resized_parameter_broadcasts_as_in_torch(channels, beta, row):
+    module = Activation("beta * x", channels)
+    module.beta.data = torch.tensor(beta)
+    y = module(torch.ones(2, 3))
+    y.sum().backward()
+    assert (y.tolist(), module.beta.grad.sum().item()) == ([row, row], 6)
+
+
+def test_a_parameter_that_is_too_short_is_an_error(swish, x):
+    swish.beta = nn.Parameter(BETA[:2])
+    with pytest.raises(RuntimeError, match="must match"):
+        swish(x)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float64])
+def test_the_module_may_be_converted_between_the_passes(swish, x, dtype):
+    y = swish(x.requires_grad_())
+    swish.to(dtype)
+    y.sum().backward()
+    torch.testing.assert_close(x.grad, slope(x))
+
+
+@pytest.mark.parametrize(
+    "pack",
+    [torch.Tensor.double, lambda tensor: torch.stack([tensor, -tensor], -1)[..., 0]],
+    ids=["dtype", "strides"],
+)
+def test_a_hook_may_convert_what_is_saved(swish, x, pack):
+    with torch.autograd.graph.saved_tensors_hooks(pack, lambda tensor: tensor):
+        y = swish(x.requires_grad_())
+    y.sum().backward()
+    torch.testing.assert_close(x.grad, slope(x))

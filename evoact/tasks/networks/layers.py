@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from evoact.nn import Activation
-from evoact.nn.fused import apply_normed, backend_for
+from evoact.nn.fused import apply_normed
 
 
 class MakeActivation(Protocol):
@@ -31,7 +31,7 @@ class NormActivation(nn.Module):
         activation = self.activation
         if isinstance(activation, Activation) and self._may_fuse(x, shortcut):
             values = activation.values()
-            if backend := backend_for(x, self.norm.weight, *values):
+            if backend := activation.backend(x, values):
                 return apply_normed(backend, activation.formula, x, values, self.norm, shortcut)
         x = self.norm(x)
         return activation(x if shortcut is None else x + shortcut)
@@ -42,7 +42,7 @@ class NormActivation(nn.Module):
         return (
             not (activation._forward_pre_hooks or activation._forward_hooks)
             and (norm.training or not torch.is_grad_enabled())
-            and norm.weight.dtype == torch.float32
+            and (norm.weight.dtype, norm.weight.device) == (torch.float32, x.device)
             and getattr(activation, "channels", None) == norm.num_features
             and x.numel() > x.size(1) == norm.num_features
             and (shortcut is None or shortcut.shape == x.shape)
