@@ -3,6 +3,7 @@
 import ctypes
 import struct
 from array import array
+from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
@@ -83,6 +84,15 @@ def threads() -> int:
     """How many parts can run at once."""
     count = torch.get_num_threads()
     return count if count > 1 and hasattr(_openmp(), "GOMP_parallel") else 1
+
+
+def on_every_thread(action: Callable[[], object]) -> None:
+    """Do it once on each of torch's threads, this one among them."""
+    if threads() == 1:
+        action()
+    else:
+        entry = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: action())
+        _openmp().GOMP_parallel(entry, None, 0, 0)
 
 
 @cache

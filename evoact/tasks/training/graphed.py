@@ -1,5 +1,6 @@
 """How a network takes a step on CUDA: augmentation, both passes and the update as one graph."""
 
+import gc
 import warnings
 from functools import cache
 
@@ -59,7 +60,9 @@ class GraphLearner(AutogradLearner):
 
     def _record(self) -> torch.cuda.CUDAGraph | None:
         """Recording runs nothing, so training goes on from the same state if it fails."""
-        graph = torch.cuda.CUDAGraph()
+        graph, collecting = torch.cuda.CUDAGraph(), gc.isenabled()
+        # Collecting an earlier child's graph or kernels would call CUDA, and spoil the recording.
+        gc.disable()
         try:
             with torch.cuda.stream(self._stream), torch.cuda.graph(graph, stream=self._stream):
                 super().step(self._lr)
@@ -68,4 +71,7 @@ class GraphLearner(AutogradLearner):
         except RuntimeError as error:
             warnings.warn(f"The step runs without a CUDA graph: {error}", stacklevel=1)
             return None
+        finally:
+            if collecting:
+                gc.enable()
         return graph

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from evoact.errors import InputError
+from evoact.nn.cpu.jit import host
 from evoact.tasks.data.dataset import Dataset
 from evoact.tasks.networks.layers import NormActivation
 from evoact.tasks.recipe import Recipe
@@ -79,6 +80,4 @@ def _computes_in_bfloat(device: torch.device) -> bool:
     """Where bfloat16 is only emulated, it is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device) >= (8, 0)
-    from evoact.nn.cpu.jit import host
-
     return device.type == "cpu" and host().has("avx512bf16")

@@ -3,7 +3,7 @@
 import math
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import numpy as np
 import torch
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from torch import nn
 
 from evoact.errors import InputError
+from evoact.nn.cpu.routine import on_every_thread
 from evoact.tasks.data.dataset import Dataset, Examples
 from evoact.tasks.recipe import Recipe
 from evoact.tasks.seeding import seeded
@@ -58,21 +59,24 @@ def _learner(model: nn.Module, dataset: Dataset, recipe: Recipe, batches: Batche
 
 @contextmanager
 def _training_modes(device: torch.device) -> Iterator[None]:
-    """Gradients on and subnormal numbers off, whatever the caller had.
+    """Gradients on, subnormal numbers off and torch's usual defaults, whatever the caller had.
 
     Saturated units make subnormals, on which some processors are a hundred times slower.
     """
     flushed, dtype = sys.float_info.min / 2 == 0, torch.get_default_dtype()
     timed, torch.backends.cudnn.benchmark = torch.backends.cudnn.benchmark, True
-    torch.set_flush_denormal(True)
+    # Each thread has its own mode, and one that starts during training would keep ours.
+    on_every_thread(lambda: torch.set_flush_denormal(True))
     torch.set_default_dtype(torch.float32)
     try:
         gpu = device if device.type == "cuda" else -1
-        with torch.inference_mode(False), torch.enable_grad(), torch.cuda.device(gpu):
+        # A device's context slows every call, so it is entered only to undo the caller's.
+        host = nullcontext() if torch.get_default_device().type == "cpu" else torch.device("cpu")
+        with torch.inference_mode(False), torch.enable_grad(), torch.cuda.device(gpu), host:
             yield
     finally:
         torch.backends.cudnn.benchmark = timed
-        torch.set_flush_denormal(flushed)
+        on_every_thread(lambda: torch.set_flush_denormal(flushed))
         torch.set_default_dtype(dtype)
 
 

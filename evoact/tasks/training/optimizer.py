@@ -15,7 +15,7 @@ from torch.optim.adam import adam
 from torch.optim.rmsprop import rmsprop
 from torch.optim.sgd import sgd
 
-from evoact.nn import Activation
+from evoact.nn import param_groups
 from evoact.tasks.recipe import Recipe
 
 
@@ -29,9 +29,8 @@ def rate_factor(recipe: Recipe, step: int) -> float:
 
 def split_parameters(model: nn.Module) -> tuple[list[Tensor], list[Tensor]]:
     """The parameters that take weight decay, and the activations', which do not."""
-    activations = (module for module in model.modules() if isinstance(module, Activation))
-    spared: dict[Tensor, None] = {p: None for module in activations for p in module.parameters()}
-    return [p for p in model.parameters() if p not in spared], list(spared)
+    decayed, spared = param_groups(model)
+    return decayed["params"], spared["params"]
 
 
 class Optimizer:

@@ -1,5 +1,6 @@
 """Each way of taking a step, against a loop written with autograd and torch.optim."""
 
+import gc
 from contextlib import nullcontext
 from functools import partial
 from unittest.mock import MagicMock
@@ -116,3 +117,14 @@ def test_running_out_of_memory_is_left_to_the_workers(monkeypatch):
     refuse_to_record(torch.cuda.OutOfMemoryError("out of memory"), monkeypatch)
     with pytest.raises(torch.cuda.OutOfMemoryError):
         fit(signals())
+
+
+def test_no_garbage_is_collected_while_a_graph_records(monkeypatch):
+    def record(*_, **__):
+        collecting.append(gc.isenabled())
+        return nullcontext()
+
+    collecting = []
+    refuse_to_record(record, monkeypatch)
+    fit(signals(), steps=5)
+    assert (collecting, gc.isenabled()) == ([False], True)

@@ -2,6 +2,7 @@ import json
 import math
 import random
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -144,3 +145,42 @@ def test_observation_sees_inside_fused_layers_and_changes_no_score():
     )
     assert len(watched.trial.observed["parameters"]["beta"]) == 200
     assert (plain.trial.observed, plain.scores.tolist()) == ({}, watched.scores.tolist())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs GNU OpenMP")
+def test_subnormals_are_flushed_on_every_thread_and_only_in_training():
+    def kept():
+        return (torch.full((200_000,), 1e-30) * 1e-10).view(torch.int32).count_nonzero().item()
+
+    def build():
+        counts.append(kept())
+        return nn.Linear(11, 3)
+
+    def run():  # a new thread starts its own team: first during training, and then before it
+        torch.set_num_threads(2)
+        for _ in range(2):
+            fit(signals(), build, steps=1)
+            counts.append(kept())
+
+    counts, before = [], torch.get_num_threads()
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(run).result()
+    torch.set_num_threads(before)
+    assert counts == [0, 200_000] * 2
+
+
+def test_the_callers_default_device_changes_nothing():
+    usual = fit(curve(), steps=3).scores
+    with torch.device("meta"):
+        np.testing.assert_array_equal(fit(curve(), steps=3).scores, usual)
+        assert torch.empty(1).is_meta
+
+
+def test_torchs_own_activations_take_no_weight_decay_either():
+    def build():
+        blind = nn.Linear(11, 3).requires_grad_(False)
+        blind.weight.zero_()
+        blind.bias.fill_(1)  # so PReLU's slope has no gradient, and only decay could move it
+        return nn.Sequential(blind, nn.PReLU(init=0.25))
+
+    assert fit(signals(), build, steps=3, weight_decay=0.5).model[1].weight.item() == 0.25
