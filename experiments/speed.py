@@ -60,7 +60,7 @@ def train_ours(texts, task, seeds=1, **options):
     return time.perf_counter() - started, [score for row in rows for score in row.scores]
 
 
-def survivors(task, count, seed, steps, device):
+def survivors(task, count, seed, steps, **options):
     """Drawn formulas that last for a few steps, with their scores.
 
     Most diverge within a step or two on ResNet-20, and would time nothing but start-up.
@@ -68,7 +68,7 @@ def survivors(task, count, seed, steps, device):
     texts, short, found = draw(20 * count, seed), with_steps(task, steps), {}
     while texts and len(found) < count:
         tried, texts = texts[: 2 * count], texts[2 * count :]
-        scores = train_ours(tried, short, device=device)[1]
+        scores = train_ours(tried, short, **options)[1]
         found |= {text: s for text, s in zip(tried, scores, strict=True) if s is not None}
     return dict(list(found.items())[:count])
 
@@ -165,7 +165,7 @@ def main():
         write(results, args.out)
     if args.resnet:
         task = load_task("cifar10", data=args.data, settings={"steps": args.steps})
-        texts = list(survivors(task, args.resnet, args.seed, min(args.steps, 30), "cpu"))
+        texts = list(survivors(task, args.resnet, args.seed, min(args.steps, 30), device="cpu"))
         results["resnet20"] = race(task, texts, probe_steps=8)
     write(results, args.out)
     for name in {"mnist1d", "resnet20"} & set(results):

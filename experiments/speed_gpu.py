@@ -87,7 +87,8 @@ def empty_compiler_caches():
 
 def resnet(task, args):
     device, steps = args.device, args.baseline_steps
-    short = speed.survivors(task, args.children, 0, steps, device)
+    # This is off the clock and mostly compiling, which a campaign would begin with one worker.
+    short = speed.survivors(task, args.children, 0, steps, device=device, workers=min(8, cores()))
     texts = list(short)
     counts = sorted({min(count, cores(), len(texts)) for count in (1, 4, 8)})
     plain = {count: baseline(texts, task, steps, count, device=device) for count in counts}
