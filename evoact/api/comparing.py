@@ -17,6 +17,7 @@ from evoact.api.searching import encode_starts, search_grammar
 from evoact.api.signature import takes
 from evoact.api.study_options import CompareOptions
 from evoact.campaign.comparison import Comparison
+from evoact.campaign.journal import Journal
 from evoact.campaign.rivalry import Rival, Rivalry
 from evoact.campaign.scoring import contenders, differences
 from evoact.campaign.search import default_window
@@ -50,16 +51,20 @@ def compare(
             raise InputError(f"{outsiders[0].name} was not found in the space. Leave it out.")
     identity = {"grammar": grammar.describe(), "task": parcel.identity, "starts": starts}
     identity |= chosen.model_dump(include={"seed", "budget", "window"})
-    named = default_folder(["compare", task.name], identity)
+    labels = [rival.label for rival in rivals]
+    # Real trainings are worth sharing with other comparisons. A table is just replayed again.
+    replayed = {"rivals": labels, "repeats": chosen.repeats} if isinstance(task, Replay) else {}
+    named = default_folder(["compare", task.name], identity | replayed)
     folder = chosen.out.expanduser() if chosen.out else named if keep else None
-    # Replaying a table again costs no more than resuming it.
-    with launch(chosen, [task], None if isinstance(task, Replay) else folder) as scheduler:
+    if replayed:
+        with Journal(folder) as claim:  # refuses a folder that holds anything else
+            claim.begin("compare", identity)
+    with launch(chosen, [task], None if replayed else folder) as scheduler:
         window = chosen.window or default_window(scheduler.workers.slots, chosen.budget)
         scheduler.journal.begin("compare", identity, window=window)
         window = scheduler.journal.history.header["window"]
         rivalry = Rivalry(scheduler, parcel, chosen.seed, window, starts, chosen.seeds)
         attempts = rivalry.run(rivals, chosen.repeats)
-    labels = [rival.label for rival in rivals]
     yardsticks = labels[labels.index("random") :]
     found = contenders(attempts, task, yardsticks[-1])
     pairs = [(labels[0], other) for other in labels[1:] if labels[0] != "random"]
@@ -74,6 +79,7 @@ def compare(
         chosen.repeats,
         tuple(found),
         tuple(differences(found, pairs, sign(task.direction))),
+        str(folder) if folder else None,
     )
     return deliver_comparison(comparison, folder)
 

@@ -1,6 +1,6 @@
 """What a comparison of strategies found. Scores are in the task's own units and direction."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from evoact.tasks.trial import Direction
 
@@ -51,7 +51,7 @@ class Difference:
 
 @dataclass(frozen=True)
 class Comparison:
-    """`contenders` come in the order given. Random's curve may run past `budget`."""
+    """`contenders` come in the order given, then random. A second random may run past `budget`."""
 
     task: str
     metric: str
@@ -62,3 +62,4 @@ class Comparison:
     repeats: int
     contenders: tuple[Contender, ...]
     differences: tuple[Difference, ...]
+    folder: str | None = field(default=None, compare=False)

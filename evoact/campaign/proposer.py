@@ -104,9 +104,9 @@ class Proposer:
             yield from map(Proposal, self._sweep)
 
     def _as_proposal(self, candidate: Proposal | Genome) -> Proposal:
-        if isinstance(candidate, Proposal):
-            return candidate
         try:
+            if isinstance(candidate, Proposal):
+                return replace(candidate, genome=as_genome(candidate.genome))
             return Proposal(as_genome(candidate))
         except TypeError:
             raise InputError(

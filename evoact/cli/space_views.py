@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shlex
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.console import RenderableType
@@ -47,6 +48,8 @@ def table_view(table: Tabulated) -> list[RenderableType]:
 
 
 def comparison_view(comparison: Comparison) -> list[RenderableType]:
+    from evoact.api.deliverables import REPORT
+
     on_table = comparison.contenders[0].top_found is not None
     headers = "Strategy", f">Pick's {comparison.metric}", ">95% interval", ">To match random"
     ends = plain_table(*headers, *[">Best 1% trained"] * on_table)
@@ -64,4 +67,6 @@ def comparison_view(comparison: Comparison) -> list[RenderableType]:
         f" {counted(comparison.budget, 'training')}, with each pick scored on unseen seeds.\n",
         ends,
     ]
-    return [*view, "", tests] if comparison.differences else view
+    if comparison.differences:
+        view += ["", tests]
+    return [*view, "", f"Report: {Path(comparison.folder, REPORT)}"] if comparison.folder else view

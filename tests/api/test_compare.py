@@ -76,6 +76,8 @@ def test_what_cannot_be_compared_is_refused(tmp_path):
     (tmp_path / "t.csv").write_text("formula,seed,score\nrelu,0,1\n")
     with pytest.raises(InputError, match="two seeds"):
         compare(tmp_path / "t.csv", "random")
+    with pytest.raises(InputError, match="not empty"):
+        compare(tmp_path / "t.csv", "random", out=tmp_path)
     with pytest.raises(InputError, match="named twice"):
         compare(Reward(), "ppo,PPO")
     with pytest.raises(InputError, match="Did you mean 'evolution'"):
