@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evoact.errors import InputError
+from evoact.tasks.data.formats import FEW, rewrite_plainly
 from evoact.tasks.data.header import plain
 from evoact.tasks.data.sheet import Sheet
 
@@ -24,7 +25,7 @@ def _number(decimal: str, thousands: str) -> str:
 _NUMBER = {".": _number(".", ","), ",": _number(",", ".")}
 # Amounts with units or brackets, other date formats and infinities. As categories they are useless.
 _ALMOST = (
-    r"(?i)[-+(\pS\pZ]*\pN[-\pN.,/:\pZ]*[)%\pS]*|[-+]?inf(inity)?"
+    r"(?i)[-+(\pS\pZ]*\pN[-\pN.,/:\pZ]*[)%\pS]*|[-+]?inf(inity)?|[-+]?\d[\d.,]*\pZ+\pL[\pL/]*"
     r"|\d+[- ](jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\pL*[- ]\d+"
 )
 _DATE = r"\d{4}[-/]\d\d?[-/]\d\d?([T ].*)?"
@@ -75,6 +76,17 @@ def survey(sheet: Sheet, index: int) -> Survey:
     return Survey(filled, {".": points, ",": commas}, marked, dates, almost)
 
 
+def survey_formatted(sheet: Sheet, index: int, notes: list[str]) -> Survey:
+    """The survey, after amounts such as `$5` and dates such as `31/01/2024` are made plain."""
+    found = survey(sheet, index)
+    if found.marks or found.dates == found.filled:
+        return found
+    if (reading := rewrite_plainly(sheet, index, _filled(index))) is None:
+        return found
+    notes.append(f"The column {sheet.names[index]!r} is read as {reading}.")
+    return survey(sheet, index)
+
+
 def read_column(sheet: Sheet, index: int, found: Survey, file_marks: set[str]) -> Column:
     """`file_marks` are the decimal marks that the file's other columns show beyond doubt."""
     cell, name, filled = f"c{index}", sheet.names[index], _filled(index)
@@ -86,7 +98,7 @@ def read_column(sheet: Sheet, index: int, found: Survey, file_marks: set[str]) -
         return Column(name, sheet.array(f"coalesce({days}, 'nan'::DOUBLE)"))
     if 2 * found.dates > found.filled:
         sheet.complain(index, f"{filled} AND NOT {_is_date(cell)}", f"is no date. Fix it, {choice}")
-    if 2 * found.almost > found.filled and not _few_values(sheet, index, found):
+    if _meant_as_numbers(sheet, index, found):
         best = _NUMBER[max(found.numbers, key=found.numbers.__getitem__)]
         sheet.complain(
             index,
@@ -96,14 +108,19 @@ def read_column(sheet: Sheet, index: int, found: Survey, file_marks: set[str]) -
     return read_categories(sheet, index)
 
 
-def drop_empty(sheet: Sheet, index: int) -> int:
-    """Delete the rows that have no value in the column, and count them."""
-    found = survey(sheet, index)
-    if not found.filled:
-        raise InputError(f"the column {sheet.names[index]!r} is empty.")
-    missing = _MISSING if found.marks else _NO_WORD
-    [(count,)] = sheet.rows(f"DELETE FROM cells WHERE lower(c{index}) IN {missing}")
-    return int(count)
+def drop_empty(sheet: Sheet, index: int, found: Survey | None, notes: list[str]) -> None:
+    """Delete the rows that have no value in the column. Without a survey, `NA` is a value."""
+    name = sheet.names[index]
+    missing = "('')" if found is None else _MISSING if found.marks else _NO_WORD
+    where = f"FROM cells WHERE lower(c{index}) IN {missing}"
+    words = [repr(word) for (word,) in sheet.rows(f"SELECT DISTINCT c{index} {where}") if word]
+    [(count,)] = sheet.rows(f"DELETE {where}")
+    if not sheet.rows("SELECT 1 FROM cells LIMIT 1"):
+        raise InputError(f"the column {name!r} is empty.")
+    if count:
+        notes.append(f"Rows that have no {name!r} are left out: {count:,}.")
+    if words:
+        notes.append(f"If {min(words)} is a class, set categorical={name}.")
 
 
 def read_categories(sheet: Sheet, index: int) -> Column:
@@ -115,13 +132,24 @@ def read_categories(sheet: Sheet, index: int) -> Column:
     return Column(sheet.names[index], places[codes], categories)
 
 
-def _few_values(sheet: Sheet, index: int, found: Survey) -> bool:
-    """Whether these are bands such as `18-25`, or `0`, `1`, `2` and `3+`, each used often."""
-    [(distinct, rarest)] = sheet.rows(
-        f"SELECT count(*), min(uses) FROM (SELECT count(*) AS uses FROM cells"
-        f" WHERE {_filled(index)} GROUP BY c{index})"
-    )
-    return bool(distinct <= 12 and rarest >= 3 and not found.marked)
+def _meant_as_numbers(sheet: Sheet, index: int, found: Survey) -> bool:
+    """Whether a column that is not all numbers would be wasted as categories."""
+    mostly = 2 * found.almost > found.filled
+    if not mostly and found.almost <= FEW:
+        return False
+    numeric = _matches("v", "|".join([*_NUMBER.values(), _ALMOST]))
+    [(numbers, words, rarest)] = sheet.rows(f"""
+        SELECT count() FILTER (number), count() FILTER (NOT number), min(uses)
+        FROM (SELECT {numeric} AS number, uses FROM (
+            SELECT c{index} AS v, count(*) AS uses FROM cells WHERE {_filled(index)} GROUP BY v))
+        """)
+    if words > max(FEW, numbers / 10):
+        return False  # Codes such as tickets, of which only some have letters.
+    if numbers + words <= FEW and not found.marked:
+        # Bands such as `18-25`, or else `0`, `1`, `2` and `3+`, where a rare one is a slip.
+        bands = not any(found.numbers.values()) and 4 * (numbers + words) <= found.filled
+        return mostly and not bands and rarest < 3
+    return mostly or numbers > FEW
 
 
 def _mark(sheet: Sheet, index: int, found: Survey, file_marks: set[str]) -> str:

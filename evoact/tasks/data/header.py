@@ -5,6 +5,7 @@ A sniffer that counts separators takes `1,5;2,5` for three cells, and a title fo
 
 import csv
 import gzip
+import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from evoact.errors import InputError, suggest
 MAX_COLUMNS = 5_000
 HEADER_WITHIN = 30
 _LONGEST_CELL = 2**21
+_NUMBER = re.compile(r"-?\d+([.,]\d+)?")
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,8 @@ def find_header(path: Path, target: str | None) -> Header:
     rows.sort(key=lambda row: (row.line, -len(row.names)))
     for row in rows:
         if names_target(row.names, target):
+            if _NUMBER.fullmatch(target or "") and _is_data(row.names):
+                raise InputError(f"{target} is a value, not a name. Add a row of column names.")
             if len(row.names) > MAX_COLUMNS:
                 raise InputError(f"it has more than {MAX_COLUMNS:,} columns. Save it as .npz.")
             return row
@@ -64,6 +68,15 @@ def find_header(path: Path, target: str | None) -> Header:
         shown = ", ".join(names if len(names) <= 30 else [*names[:10], "...", *names[-10:]])
         raise InputError(f"name the column to predict with --target. Its columns: {shown}.")
     raise InputError(f"no column is named {target!r}.{suggest(target, names)}")
+
+
+def _is_data(cells: list[str]) -> bool:
+    """Numbers can be names too, as years or pandas' 0, 1, 2 are, but then they come in order."""
+    numbers = [cell for cell in cells if _NUMBER.fullmatch(cell)]
+    if not all(map(str.isdecimal, numbers)):
+        return True
+    ordered = sorted(set(numbers), key=int)
+    return numbers not in (ordered, ordered[::-1])
 
 
 def check_quotes(path: Path, header: Header, rows: int) -> None:

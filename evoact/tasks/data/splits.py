@@ -33,10 +33,11 @@ def split_rows(
     `given` is the user's own split of each row. One that she lacks is cut from her training rows.
     """
     count = len(inputs)
-    if groups is None and _repeat_by_chance(inputs):
-        keys = np.random.default_rng(0).permutation(count).astype(np.uint64)
+    if _repeat_by_chance(inputs):
+        shuffled = np.random.default_rng(0).permutation(count).astype(np.uint64)
+        keys = shuffled if groups is None else _hashes(groups)
     else:
-        keys = _hashes(inputs if groups is None else groups)
+        keys = _hashes(inputs) if groups is None else _linked(_hashes(groups), _hashes(inputs))
     order = np.argsort(keys, kind="stable")
     keys = keys[order]
     split = np.zeros(count, np.int8) if given is None else np.asarray(given, np.int8)[order]
@@ -66,6 +67,22 @@ def _hashes(rows: NDArray[Any]) -> NDArray[np.uint64]:
     flat = np.ascontiguousarray(rows).reshape(len(rows), -1)
     digests = b"".join(hashlib.blake2s(row.data, digest_size=8).digest() for row in flat)
     return np.frombuffer(digests, "<u8")
+
+
+def _linked(groups: NDArray[np.uint64], copies: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """One key for groups that share an input, unless so many do that it must be chance."""
+    from scipy.sparse import coo_array, csgraph
+
+    count = len(groups)
+    group, copy = (np.unique(keys, return_inverse=True)[1] for keys in (groups, copies))
+    graph = coo_array((np.ones(count), (group, count + copy)), shape=(2 * count, 2 * count))
+    parts = csgraph.connected_components(graph, directed=False)[1][group]
+    if np.bincount(parts).max() > max(2 * np.bincount(group).max(), _SHARE * count):
+        return groups
+    # Hashed again, since the least of many keys is small, and small keys are held out.
+    first = np.full(parts.max() + 1, np.iinfo(np.uint64).max, np.uint64)
+    np.minimum.at(first, parts, groups)
+    return _hashes(first[parts])
 
 
 def _repeat_by_chance(inputs: NDArray[Any]) -> bool:

@@ -50,6 +50,9 @@ SAVED = {
     "french": numbers(
         lambda value: f'"{value:_}"'.translate(str.maketrans("_.-", "\u202f,\u2212"))
     ),
+    "currency": numbers(lambda value: f'"{"-" * (value < 0)}${abs(value):,}"'),
+    "per cent": numbers(lambda value: f"{value}%"),
+    "units": numbers(lambda value: f"{value} km/h"),
     "column order": lines("label,town,size", (row[::-1] for row in ROWS)),
     "row order": lines("size,town,label", ROWS[::-1]),
     "pandas index": lines(",size,town,label", ([i, *row] for i, row in enumerate(ROWS))),
@@ -126,6 +129,8 @@ def test_dates_become_days(table):
         (["Yes", "yes", "NO"], {}, "classification", 2),
         (["1", "2.0", "5"], {}, "classification", 3),
         (["1", "2", "5"], {"kind": "regression"}, "regression", 1),
+        (["1", "2", "5"], {"numeric": "label"}, "regression", 1),
+        ([f"{i} kg" for i in range(40)], {}, "regression", 1),
         (["0.5", "1"], {}, "regression", 1),
         (range(0, 400, 10), {}, "regression", 1),
     ],
@@ -163,6 +168,84 @@ def test_a_group_stays_in_one_split(table):
     assert (sum(map(len, patients)), data.shape) == (20, (1,))
 
 
+@pytest.mark.parametrize(("name", "people"), [("patient_id", 20), ("DeviceID", 100)])
+def test_rows_with_the_same_id_stay_in_one_split_unasked(table, name, people):
+    rows = ([i // 4 + 7, i + 0.5, i // 4 + 0.5] for i in range(4 * people))
+    data = table(lines(f"{name},x,label", rows))
+    seen = [set(split.y.ravel().tolist()) for split in (data.train, data.val, data.test)]
+    assert (sum(map(len, seen)), data.shape) == (people, (1,))
+
+
+def test_rows_without_a_group_are_not_one_group(table):
+    rows = ([i if i % 2 else "", i + 0.5, i % 3] for i in range(100))
+    data = table(lines("site,x,label", rows), group="site")
+    assert [len(split.x) for split in (data.train, data.val, data.test)] == [70, 15, 15]
+
+
+def test_a_copy_of_a_row_in_another_group_stays_in_its_split(table):
+    rows = ([i, i // 2 + 0.5, i // 2 % 2] for i in range(200))
+    data = table(lines("site,x,label", rows), group="site")
+    assert sum(len(np.unique(split.x)) for split in (data.train, data.val, data.test)) == 100
+
+
+@pytest.mark.parametrize("name", ["NO", "Index", "row", "paid"])
+def test_a_quantity_whose_name_is_like_an_ids_is_kept(table, name):
+    rows = ([i * 37 % (101 if name == "paid" else 23), i + 0.5, i % 2] for i in range(40))
+    assert table(lines(f"{name},x,label", rows)).shape == (2,)
+
+
+def test_the_index_of_frames_that_were_joined_is_no_feature(table):
+    rows = ([i % 100, i + 0.5, i // 100] for i in range(200))
+    assert table(lines("index,x,label", rows)).shape == (1,)
+
+
+@pytest.mark.parametrize(
+    ("written", "iso"),
+    [
+        ("{m}/{d}/2023", "2023-{m}-{d}"),
+        ("{d}.{m}.2023 7:{d:02}", "2023-{m}-{d} 07:{d:02}:00"),
+        ("{m}/{d}/2023 {m}:05 PM", "2023-{m}-{d} {h}:05:00"),
+        ("20{d:02}-{m:02}", "20{d:02}-{m}-01"),
+        ("{m}:{d:02}", "2000-01-01 {m:02}:{d:02}:00"),
+    ],
+)
+def test_a_date_that_reads_in_one_way_is_the_same_as_its_iso_form(table, written, iso):
+    def inputs(form):
+        splits = ["train"] * 20 + ["val", "test"] * 4
+        rows = (
+            [split, form.format(d=d, m=d % 9 + 1, h=d % 9 + 13), d % 2]
+            for d, split in enumerate(splits, start=1)
+        )
+        return np.sort(table(lines("split,day,label", rows)).train.x.ravel())
+
+    np.testing.assert_allclose(inputs(written), inputs(iso), atol=1e-5)
+
+
+def test_bands_and_codes_are_categories(table):
+    bands = ["18-25", "26-40"] * 59 + ["41-60", "26-40"]
+    codes = [f"PC {i // 2}" if i < 40 else 1000 + i // 2 for i in range(120)]
+    rows = zip(bands, codes, [0, 1] * 60, strict=True)
+    assert "at most): 'age', 'ticket'" in " ".join(table(lines("age,ticket,label", rows)).notes)
+
+
+def test_a_class_named_na_can_be_kept(table):
+    text = lines("x,label", ([i + 0.5, ["NA", "EU", "APAC"][i % 3]] for i in range(60)))
+    assert "If 'NA' is a class, set categorical=label." in table(text).notes
+    assert table(text, categorical="label").outputs == 3
+
+
+def test_a_number_is_a_targets_name_only_in_a_header(table):
+    rows = [[i + 0.5, i % 2] for i in range(40)]
+    assert table(lines("0,1", rows), target="1").outputs == 2
+    with pytest.raises(InputError, match="1 is a value, not a name"):
+        table(lines("99.5,0", rows), target="1")
+
+
+def test_an_empty_column_is_told(table):
+    text = lines("x,unused,label", ([i + 0.5, "", i % 2] for i in range(40)))
+    assert "Left out as empty: 'unused'." in table(text).notes
+
+
 def test_whatever_is_left_out_or_typed_is_told(table):
     rows = [[i + 1, *row, ["1", "2", "3+"][i % 3]] for i, row in enumerate(ROWS)]
     notes = table(
@@ -195,9 +278,14 @@ def test_a_columns_type_can_be_set(table):
         (CLEAN.replace("y\n", '"y\n', 1), "a quote that opens in line 3 is not closed"),
         (CLEAN + CLEAN, "row 42, column 'size': 'size'"),
         (CLEAN + "99,Total,y\n", "row 42.*totals"),
-        (numbers(lambda value: f"${value}"), r"row 2, column 'size': '\$-2000.25'"),
+        (numbers(lambda value: f"{value} {'kg' if value > 0 else 'g'}"), "row 2.*'-2000.25 g'"),
+        (lines("x,label", (["unsure" if i % 3 else i, i % 2] for i in range(60))), "'unsure'"),
+        (lines("set,label", ([["train", "test", ""][i % 3], i % 2] for i in range(9))), "split ''"),
         (numbers(lambda value: f'"{value + 3000:,.0f}"'), "'1,000' may have a decimal mark"),
-        (lines("day,label", ([f"{i + 1}/02/2024", i % 2] for i in range(20))), "date like 2024"),
+        (
+            lines("day,label", ([f"{i % 12 + 1}/02/202{i % 5}", i % 2] for i in range(20))),
+            "date like 2024",
+        ),
         (lines("x,label", ([i + 0.5, "same"] for i in range(20))), "only one class"),
         (lines("x,label", ([i + 0.5, f"n{i}"] for i in range(20))), "Is this the right target"),
         (lines("text,label", ([f"words {i}", i % 2] for i in range(20))), "no column to predict"),
