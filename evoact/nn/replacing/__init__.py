@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import Any
 
 import torch
@@ -10,18 +11,19 @@ from torch import nn
 
 from evoact.errors import InputError
 from evoact.formula import Formula, parse
+from evoact.nn.activation import Activation
 from evoact.nn.replacing.places import Place, find_places, patterns
-from evoact.nn.replacing.plan import Plan, Planner
+from evoact.nn.replacing.plan import Factory, Plan, Planner
 from evoact.nn.replacing.result import Replaced, Site
 from evoact.nn.replacing.surgery import Surgery
-from evoact.nn.replacing.trace import run, trace, undisturbed
+from evoact.nn.replacing.trace import Call, run, trace, undisturbed
 
 __all__ = ["Replaced", "Site", "replace"]
 
 
 def replace(
     model: nn.Module,
-    formula: str | Formula,
+    formula: str | Formula | Factory,
     example_input: Any = None,
     *,
     include: str | Iterable[str] | None = None,
@@ -30,6 +32,7 @@ def replace(
 ) -> Replaced:
     """Swap the hidden activations of `model` for `formula`, in place, and say what changed.
 
+    `formula` may also be the `activation` that a task's function receives.
     `example_input` is a small batch: a tensor, a tuple of arguments or a mapping of keywords.
     Patterns match a site's name, a module above it, or its kind (`layer1`, `*.act2`, `ReLU`).
     Gates and output layers stay, unless `include` holds their exact name.
@@ -37,7 +40,11 @@ def replace(
     Raises `InputError`, and changes nothing, if no site is found or one cannot be changed.
     Make the optimiser afterwards, so that it sees the new parameters.
     """
-    formula = parse(formula)
+    # An `Activation` has a formula too, but calling it makes no module.
+    factory = (
+        formula if isinstance(formula, Factory) and not isinstance(formula, nn.Module) else None
+    )
+    formula = parse(formula.formula if isinstance(formula, Factory) else formula)
     if not isinstance(model, nn.Module):
         raise InputError(f"replace takes a torch.nn.Module, not {type(model).__name__}.")
     if example_input is None:
@@ -45,14 +52,15 @@ def replace(
             "replace finds activations by running the model: pass example_input=batch."
         )
     model = getattr(model, "_orig_mod", model)  # what torch.compile wraps
-    evaluated = trace(model, example_input, training=False)
+    evaluated = _first_pass(model, example_input)
     trained = []
     with suppress(Exception):  # training may need targets; what only it reaches then counts as idle
         trained = trace(model, example_input, training=True)
     places = find_places(model, [*evaluated, *trained])
     included, excluded = patterns(include, "include", places), patterns(exclude, "exclude", places)
     device = next((weight.device for weight in model.parameters()), torch.device("cpu"))
-    planner = Planner(formula, per_channel, frozenset(evaluated), device)
+    make = factory or partial(Activation, formula)
+    planner = Planner(formula, make, per_channel, frozenset(evaluated), device)
 
     plans = {}
     for place in places:
@@ -82,6 +90,20 @@ def replace(
         _verify(model, example_input, plans)
         surgery.pop_all()
     return result
+
+
+def _first_pass(model: nn.Module, example: Any) -> list[Call]:
+    try:
+        if any(map(nn.parameter.is_lazy, [*model.parameters(), *model.buffers()])):
+            with undisturbed(model, training=False):
+                run(model, example)  # gives lazy layers their weights
+        return trace(model, example, training=False)
+    except Exception as error:
+        raise InputError(
+            f"the model fails on example_input, with {type(error).__name__}: {error}\nGive what"
+            " its forward takes, without targets: a tensor, a tuple of arguments or a mapping of"
+            " keywords. One argument that is itself a dict or a tuple goes in a tuple: (batch,)."
+        ) from error
 
 
 def _verify(model: nn.Module, example: Any, plans: dict[Place, Plan]) -> None:

@@ -1,8 +1,9 @@
 """Decide what takes each place: one `Activation`, or one for each call."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Protocol, runtime_checkable
 
 import torch
 from torch import nn
@@ -15,6 +16,15 @@ from evoact.nn.replacing.routing import InPlace, InTurn
 from evoact.nn.replacing.trace import Call
 
 _UNREACHED = "the example never reaches it, so it can be sized only with per_channel=False"
+
+
+@runtime_checkable
+class Factory(Protocol):
+    """The `activation` that a user's task receives."""
+
+    formula: Formula
+
+    def __call__(self, channels: int | None, channel_dim: int) -> Activation: ...
 
 
 @dataclass
@@ -32,6 +42,7 @@ class Planner:
     """`counted` holds the calls of the one pass that sites report."""
 
     formula: Formula
+    make: Callable[[int | None, int], Activation]
     per_channel: bool
     counted: frozenset[Call]
     device: torch.device
@@ -76,7 +87,7 @@ class Planner:
     def _new(self, place: Place, name: str, calls: Sequence[Call]) -> tuple[nn.Module, Site]:
         sizes = {call.channels for call in calls if self.per_channel and self.formula.starts}
         channels, axis = (sizes.pop() if len(sizes) == 1 else None) or (None, 1)
-        module: nn.Module = Activation(self.formula, channels, axis)
+        module: nn.Module = self.make(channels, axis)
         if calls and calls[0].dtype == torch.float64:
             module.double()
         module.to(calls[0].device if calls else self.device)

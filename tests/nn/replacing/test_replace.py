@@ -296,3 +296,14 @@ def test_statistics_modes_the_example_and_the_generator_are_left_as_they_were():
     torch.testing.assert_close((model.state_dict(), torch.get_rng_state()), before)
     assert torch.equal(example, X[:1])
     assert [layer.training for layer in model] == [True, True, True, True, False]
+
+
+def test_lazy_layers_get_their_sizes_from_the_example():
+    model = nn.Sequential(nn.LazyLinear(5), nn.LazyBatchNorm1d(), nn.ReLU(), nn.LazyLinear(2))
+    assert [site.channels for site in replace(model, "swish", X)] == [5]
+
+
+@pytest.mark.parametrize("example", [[X, X], X.numpy(), X.T])
+def test_an_example_that_the_model_cannot_take_is_explained(example):
+    with pytest.raises(InputError, match="fails on example_input"):
+        replace(nn.Sequential(nn.Linear(4, 4), nn.ReLU(), nn.Linear(4, 1)), "swish", example)
