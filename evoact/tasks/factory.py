@@ -55,4 +55,5 @@ class ActivationFactory:
         )
         raise InputError(
             f"{function} never ran the activation, so every formula would score the same. {fix}"
+            " For a model that exists, call `evoact.replace(model, activation, batch)`."
         )

@@ -33,7 +33,7 @@ class FunctionTask:
     @property
     def settings(self) -> Mapping[str, Any]:
         """A copy, so that what one trial pops or sets does not reach the next."""
-        return dict(self.values)
+        return _copied(dict(self.values))
 
     @property
     def lr(self) -> float:
@@ -50,16 +50,24 @@ class FunctionTask:
 
     def train(self, formula: str, trial: Trial) -> NDArray[np.floating]:
         from evoact.tasks.factory import ActivationFactory
+        from evoact.tasks.freshness import FreshWeights
 
         with importing():
             self.function.load()
         activation = ActivationFactory(formula)
         seed = trial.seed
         trial.reads.discard("seed")  # `reads` tells what her function looked at.
-        with seeded(seed, trial.device):
+        with seeded(seed, trial.device), FreshWeights(self.name):
             result = self.function(activation, trial)
         activation.check_used(self.name)
         return _scores(result, self.name)
+
+
+def _copied(value: Any) -> Any:
+    """Lists and dicts at any depth, but not the data that they may hold."""
+    if type(value) is dict:
+        return {key: _copied(item) for key, item in value.items()}
+    return list(map(_copied, value)) if type(value) is list else value
 
 
 def check_signature(function: UserCallable) -> None:

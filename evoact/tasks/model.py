@@ -37,6 +37,7 @@ class UserModel:
         from torch import nn
 
         from evoact.tasks.factory import ActivationFactory
+        from evoact.tasks.freshness import FreshWeights
         from evoact.tasks.networks.swapping import swap_activations
         from evoact.tasks.training import train
 
@@ -44,6 +45,7 @@ class UserModel:
             self.build.load()
         name = self.build.name
         activation = ActivationFactory(formula)
+        fresh = FreshWeights(name)
         values = (dataset.shape, dataset.outputs, dataset.outputs, activation)
         offered = dict(zip(_OFFERED, values, strict=True))
 
@@ -51,18 +53,13 @@ class UserModel:
             model = self.build(**{key: offered[key] for key in self.asks})
             if not isinstance(model, nn.Module):
                 raise InputError(f"{name} returned {model!r:.40}. End it with `return model`.")
-            if any(hasattr(weight, "evoact_used") for weight in model.parameters()):
-                raise InputError(
-                    f"{name} returned weights that an earlier trial has used. Create the whole"
-                    " model inside the function, or return a copy.deepcopy of it."
-                )
-            for weight in model.parameters():
-                vars(weight)["evoact_used"] = True
+            fresh.watch([*model.parameters(), *model.buffers()])
             if "activation" not in self.asks:
                 swap_activations(model, formula, dataset, self.include, self.exclude)
             return model
 
-        scores = train(build, dataset, recipe, trial)
+        with fresh:
+            scores = train(build, dataset, recipe, trial)
         if "activation" in self.asks:
             activation.check_used(name)
         return scores

@@ -1,3 +1,4 @@
+import copy
 import pickle
 import random
 import subprocess
@@ -7,7 +8,9 @@ from fractions import Fraction
 import numpy as np
 import pytest
 import torch
+from torch import nn
 
+import evoact
 from evoact.errors import InputError
 from evoact.tasks.resolve import load_task
 from evoact.tasks.running import run_job
@@ -147,3 +150,40 @@ def test_settings_arrive_afresh_in_every_trial_and_lr_is_the_rate():
 def test_a_function_of_other_arguments_is_refused_before_any_training():
     with pytest.raises(InputError, match=r"must take two arguments.*takes \(act\)"):
         load_task(lambda act: 1)
+
+
+def test_the_factory_can_be_put_into_a_model_that_exists():
+    template = nn.Sequential(nn.Linear(1, 1), nn.ReLU(), nn.Linear(1, 1))
+    for weight in template.parameters():
+        nn.init.ones_(weight)
+
+    def evaluate(activation, trial):
+        evoact.replace(model := copy.deepcopy(template), activation, torch.zeros(1, 1))
+        return model(torch.tensor([[2.0]]))
+
+    assert run_job(load_task(evaluate), Job("beta * x**2; beta=2", 0)).score == 2 * 3**2 + 1
+
+
+@pytest.mark.parametrize("reset", [False, True])
+def test_a_captured_model_may_not_keep_what_an_earlier_trial_taught_it(reset):
+    layer = nn.Linear(2, 2)
+    start = copy.deepcopy(layer.state_dict())
+
+    def evaluate(activation, trial):
+        if reset:
+            layer.load_state_dict(start)
+        activation()(layer(torch.ones(2))).add(layer.bias).sum().backward()
+        torch.optim.SGD(layer.parameters(), 0.1).step()
+        return 1
+
+    assert outcome(evaluate).status == "ok"
+    assert ("an earlier trial has trained" in outcome(evaluate).message) is not reset
+
+
+def test_a_nested_setting_that_a_trial_changes_does_not_reach_the_next():
+    def evaluate(activation, trial):
+        activation()(torch.zeros(1))
+        return trial.settings["net"]["widths"].pop()
+
+    task = load_task(evaluate, settings={"net": {"widths": [1, 2]}})
+    assert [run_job(task, Job("relu", 0)).score for _ in range(2)] == [2, 2]

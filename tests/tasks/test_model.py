@@ -57,6 +57,7 @@ def test_the_task_changes_with_the_models_code():
     ("model", "message"),
     [
         (lambda: None, "End it with `return model`"),
+        (lambda: nn.Sequential(stack(nn.ReLU), nn.Softmax(1)), "Remove its last softmax"),
         (lambda: nn.Linear(40, 10), "no hidden activation"),
         (lambda activation: nn.Linear(40, 10), "never ran the activation"),
         (
@@ -77,7 +78,16 @@ def test_weights_never_carry_over_from_one_trial_to_the_next():
         return nn.Sequential(shared, stack(nn.ReLU))
 
     assert outcome(build).status == "ok"
-    assert "an earlier trial has used" in outcome(build).message
+    assert "an earlier trial has trained" in outcome(build).message
+
+
+def test_a_frozen_part_may_be_shared_by_all_trials():
+    frozen = nn.Linear(40, 40).requires_grad_(False)
+
+    def build():
+        return nn.Sequential(frozen, stack(nn.ReLU))
+
+    assert outcome(build).score == outcome(build).score > 0
 
 
 @pytest.mark.parametrize(

@@ -27,13 +27,22 @@ def swap_activations(
     model.cpu()
     try:
         with torch.no_grad():
-            model.eval()(example)
+            output = model.eval()(example)
     except (RuntimeError, IndexError, AssertionError) as error:
         raise InputError(
             f"the network cannot take a batch of this data, {example.dtype} of shape"
             f" {tuple(example.shape)}: {error}"
         ) from error
+    if dataset.kind != "regression" and _is_probabilities(output):
+        raise InputError("the network returns probabilities, not logits. Remove its last softmax.")
     replace(model, formula, example, include=include or None, exclude=exclude or None)
+
+
+def _is_probabilities(output: Any) -> bool:
+    """The loss applies softmax, and a second one would cripple training without any error."""
+    if not isinstance(output, torch.Tensor) or output.dim() < 2 or output.size(-1) < 2:
+        return False
+    return bool((output >= 0).all() and ((output.sum(-1) - 1).abs() < 1e-4).all())
 
 
 def timm_model(recipe: Recipe, dataset: Dataset, activation: MakeActivation) -> nn.Module:
