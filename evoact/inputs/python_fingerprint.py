@@ -4,6 +4,9 @@ import ast
 import copyreg
 import dis
 import hashlib
+import itertools
+import os
+import random
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -21,6 +24,8 @@ from evoact.inputs.python_state import earlier_description
 
 _SHOWN = 80
 _WATCHED = 1000
+# Using these changes them, so their state says nothing of the task.
+_RUNNING = (Logger, itertools.count, random.Random, np.random.RandomState)
 
 
 def describe_sources(sources: Sources) -> dict[str, str]:
@@ -59,10 +64,11 @@ class Fingerprint:
         if id(value) in self._open:
             return "..."
         self._open.add(id(value))
-        described = earlier_description(value) or _short(self._contents(value), type(value))
+        earlier = earlier_description(value)
+        described = earlier or _short(self._contents(value), type(value))
         self._open.remove(id(value))
         is_container = isinstance(value, list | set | dict | deque)
-        if is_container and max(len(value), len(self.containers)) < _WATCHED:
+        if earlier or (is_container and max(len(value), len(self.containers)) < _WATCHED):
             self.containers.append((value, described))
         return described
 
@@ -72,7 +78,8 @@ class Fingerprint:
             self.imports.add(value.__name__)
             return f"module {value.__name__}"
         if isinstance(value, PurePath):
-            return f"path {value.name}"
+            inside = value.is_relative_to(os.getcwd())  # so that a project's folder can move
+            return f"path {(value.relative_to(os.getcwd()) if inside else value).as_posix()}"
         if isinstance(value, np.generic):
             return self.describe(value.item())
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:
@@ -95,12 +102,25 @@ class Fingerprint:
             return self._all((value.__func__, value.__self__))
         if isinstance(value, property):
             return self.describe(value.fget)
-        if isinstance(value, Logger) or (torch and isinstance(value, torch.Generator)):
+        if isinstance(value, np.random.Generator):
+            return f"generator {getattr(value.bit_generator.seed_seq, 'entropy', None)}"
+        if isinstance(value, _RUNNING) or (torch and isinstance(value, torch.Generator)):
             return type(value).__name__
+        if torch and isinstance(value, torch.nn.Module):
+            return self._module(value)
         return self._object(value)
 
     def _all(self, values: Iterable[Any]) -> str:
         return f"[{', '.join(map(self.describe, values))}]"
+
+    def _module(self, module: Any) -> str:
+        """Without its mode, which trials switch, and the dozen empty tables of its hooks."""
+        parts = {
+            name: part
+            for name, part in vars(module).items()
+            if name != "training" and not (isinstance(part, dict | set) and not part)
+        }
+        return self._all((type(module), *sorted(parts.items())))
 
     def _tensor(self, tensor: Any, torch: ModuleType) -> str:
         if tensor.layout != torch.strided:

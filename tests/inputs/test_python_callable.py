@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import pickle
@@ -7,6 +8,7 @@ import sys
 import threading
 from collections import Counter
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -112,6 +114,9 @@ def test_a_file_changes_with_its_code_or_a_siblings_but_not_with_comments_or_pla
         lambda n: torch.full((3,), n, dtype=torch.bfloat16),
         lambda n: torch.utils.data.TensorDataset(torch.full((3,), n)),
         lambda n: torch.nn.Dropout(n / 10),
+        lambda n: torch.nn.Sequential(torch.nn.PReLU(init=n)),
+        lambda n: Path(f"/data/{n}/train"),
+        np.random.default_rng,
         lambda n: partial(max, n),
         lambda n: Counter(a=n),
         lambda n: capturing(n),
@@ -149,6 +154,24 @@ def test_a_functions_own_records_are_no_settings_but_her_edits_are():
     assert log == [1, 2]
     config["width"] = 2
     assert code(evaluate) != first
+
+
+def test_what_merely_running_changes_is_the_same_task_each_time():
+    backbone, numbers, rng, log = (
+        torch.nn.Linear(2, 2),
+        itertools.count(),
+        np.random.default_rng(0),
+        [],
+    )
+
+    def evaluate():
+        backbone.eval()
+        log.extend(rng.random(2000) + next(numbers))
+
+    first = code(evaluate)
+    for _ in range(2):
+        user_callable(evaluate)()
+        assert code(evaluate) == first
 
 
 def test_what_cannot_travel_still_runs_here_and_is_explained_when_sent():
