@@ -31,13 +31,19 @@ class Analysis:
         listed = ", ".join(f"{x:.6g}" for x in sorted(sorted(found.breaks, key=abs)[:4]))
         breaks = f" at x = {listed}" * bool(listed) + ", …" * (len(found.breaks) > 4)
         value, slope = _number(found.value_at_zero), _number(found.slope_at_zero)
+        if (
+            found.slope_at_zero is not None
+            and found.continuous_derivatives < 1
+            and 0 in found.breaks
+        ):
+            slope += " by convention"
         facts = {
             "Formula": self.formula,
             "Lower bound": _bound(found.minimum),
             "Upper bound": _bound(found.maximum),
             "Monotonic": found.monotonic or "no",
             "Smoothness": _SMOOTHNESS[found.continuous_derivatives] + breaks,
-            "Finite": "yes" if found.finite else "no: it has a pole or a gap",
+            "Finite": "yes" if found.finite else "no: it has a pole, a gap or an overflow",
             "Far left": _line(found.left_asymptote),
             "Far right": _line(found.right_asymptote),
             "At zero": f"value {value}, slope {slope}",

@@ -58,10 +58,11 @@ def campaign_document(run: Run) -> Document:
     )
     rivals = [one for one in series if one.formula != run.champion and one.label == "ReLU"]
     notes = [_STATES[state]] if state in _STATES else []
+    leader = f"The leader is {run.champion}. " if run.champion else ""
     return Document(
         title=run.folder.resolve().name,
         about=_about(run),
-        statement=verdict.statement if verdict else run.evidence,
+        statement=verdict.statement if verdict else leader + run.evidence,
         sections=sections,
         notes=notes + (verdict.notes if verdict else []),
         tone="won" if won else "plain",

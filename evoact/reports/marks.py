@@ -25,7 +25,7 @@ _MARKERS = "s^vDPX<"
 MOST_SERIES = 1 + len(_COLOURS)
 _DOTS: dict[str, Any] = {"color": FAINT, "markersize": 3, "markeredgewidth": 0, "linestyle": ""}
 _LONGEST_LABEL = 20
-_SHORT = {"**": "^", " * ": "·", " + ": "+", " - ": "-", " / ": "/"} | {
+_SHORT = {"**": "^", " * ": "·", " + ": "+", " - ": "\N{MINUS SIGN}", " / ": "/"} | {
     name: unicodedata.lookup(f"GREEK SMALL LETTER {name}") for name in ("alpha", "beta", "gamma")
 }
 

@@ -159,3 +159,10 @@ def test_a_run_gives_a_data_frame(run):
     assert frame.score.isna().sum() == sum(trial.status != "ok" for trial in run.trials)
     assert set(run.to_frame("confirmation").split) == {"test"}
     assert set(run.to_frame(None).stage) == {"reference", "search", "verdict"}
+
+
+def test_a_slope_at_a_corner_is_called_a_convention():
+    corner, smooth = (
+        one.facts()["At zero"] for one in evoact.show(["prelu", "silu"], timing=False)
+    )
+    assert (corner, smooth) == ("value 0, slope 0 by convention", "value 0, slope 0.5")
