@@ -54,9 +54,9 @@ class UserModel:
             if not isinstance(model, nn.Module):
                 raise InputError(f"{name} returned {model!r:.40}. End it with `return model`.")
             fresh.watch([*model.parameters(), *model.buffers()])
-            if "activation" not in self.asks:
-                swap_activations(model, formula, dataset, self.include, self.exclude)
-            return model
+            if "activation" in self.asks:
+                return model
+            return swap_activations(model, formula, dataset, self.include, self.exclude)
 
         with fresh:
             scores = train(build, dataset, recipe, trial)

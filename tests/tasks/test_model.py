@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import torch
 from torch import nn
@@ -36,6 +37,22 @@ def test_her_model_trains_with_the_formula_as_if_she_had_written_it_in(model):
     swapped = outcome(model, "tanh(x)").score
     assert swapped == pytest.approx(outcome(written).score, abs=0.11)
     assert swapped != outcome(model, "relu").score
+
+
+def test_one_logit_is_enough_for_two_classes(tmp_path):
+    x = np.r_[1:2:50j, -2:-1:50j]
+    np.savez(tmp_path / "signs.npz", x=x, y=x > 0)
+
+    def trained(*last):
+        task = load_task(
+            data=tmp_path / "signs.npz",
+            model=lambda: nn.Sequential(nn.Linear(1, 8), nn.ReLU(), nn.Linear(8, 1), *last),
+            settings={"steps": 30, "lr": 0.05},
+        )
+        return run_job(task, Job("relu", 0))
+
+    assert trained().score == 100
+    assert "Remove its last sigmoid" in trained(nn.Sigmoid()).message
 
 
 def test_an_excluded_site_keeps_its_activation():

@@ -21,8 +21,8 @@ def swap_activations(
     dataset: Dataset,
     include: Sequence[str] = (),
     exclude: Sequence[str] = (),
-) -> None:
-    """Find the sites by running two training examples through the model."""
+) -> nn.Module:
+    """Find the sites by running two training examples through it, and return the model to train."""
     example = Inputs(dataset, torch.device("cpu"), False)(as_tensor(dataset.train.x[:2]))
     model.cpu()
     try:
@@ -35,7 +35,20 @@ def swap_activations(
         ) from error
     if dataset.kind != "regression" and _is_probabilities(output):
         raise InputError("the network returns probabilities, not logits. Remove its last softmax.")
-    replace(model, formula, example, include=include or None, exclude=exclude or None)
+    sites = replace(model, formula, example, include=include or None, exclude=exclude or None)
+    binary = dataset.kind == "classification" and dataset.outputs == 2
+    if not (binary and isinstance(output, torch.Tensor) and output.numel() == len(example)):
+        return model
+    if any(site.reason == "output" and site.was.lower() == "sigmoid" for site in sites.left):
+        raise InputError("the network returns a probability, not a logit. Remove its last sigmoid.")
+    return nn.Sequential(model, _TwoLogits())
+
+
+class _TwoLogits(nn.Module):
+    """Cross-entropy on these is binary cross-entropy on the one logit."""
+
+    def forward(self, logit: torch.Tensor) -> torch.Tensor:
+        return nn.functional.pad(logit.reshape(-1, 1), (1, 0))
 
 
 def _is_probabilities(output: Any) -> bool:
@@ -62,5 +75,4 @@ def timm_model(recipe: Recipe, dataset: Dataset, activation: MakeActivation) -> 
     if getattr(timm.get_pretrained_cfg(name), "fixed_input_size", False):
         options["img_size"] = height if height == width else (height, width)
     model = timm.create_model(name, pretrained=False, **options)
-    swap_activations(model, cast("Activation", activation()).formula, dataset)
-    return model
+    return swap_activations(model, cast("Activation", activation()).formula, dataset)
