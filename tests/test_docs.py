@@ -58,6 +58,8 @@ def test_a_pages_commands_and_code_run(page, quick):
                 assert result.exit_code == 0, f"{line}\n{result.output}"
                 ran += 1
     assert ran
+    if page == "tutorials.md":
+        assert all(evoact.load(folder).verdict for folder in Path("runs").iterdir())
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
