@@ -27,12 +27,11 @@ def seeded(seed: int, device: str) -> Iterator[None]:
 
     place = torch.device(device)
     devices = [] if place.type == "cpu" else [place]
-    kind = place.type if devices else "cuda"
-    with seeded_numpy(seed), torch.random.fork_rng(devices, device_type=kind):
-        if devices:
-            torch.manual_seed(seed)
-        else:
-            torch.default_generator.manual_seed(seed)
+    with seeded_numpy(seed), torch.random.fork_rng(devices, device_type="cuda"):
+        torch.default_generator.manual_seed(seed)
+        if devices:  # `torch.manual_seed` would also reseed the GPUs that are not given back
+            with torch.cuda.device(place):
+                torch.cuda.manual_seed(seed)
         yield
 
 

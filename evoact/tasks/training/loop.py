@@ -24,7 +24,7 @@ from evoact.tasks.training.observation import observe
 from evoact.tasks.training.optimizer import rate_factor
 from evoact.tasks.trial import Ended, Trial
 
-_REPORTS = (0.25, 0.5, 0.75)
+_REPORTS = (0.25, 0.5, 0.75, 1.0)
 _REPORT_EXAMPLES = 1000
 _GPU_CHECK_EVERY = 100  # steps; to look at a loss is to wait for the device
 
@@ -91,7 +91,7 @@ def _fit(
     for done in range(1, steps + 1):
         batches.advance()
         learner.step(lr * rate_factor(recipe, done - 1))
-        if (done % check_every == 0 or done in reports or done == steps) and learner.diverged():
+        if (done % check_every == 0 or done in reports) and learner.diverged():
             raise Ended("diverged", done / steps)
         if done in reports:
             trial.report(reports[done], _score(learner, batches, dataset, sample).mean())

@@ -33,7 +33,7 @@ def test_children_learn_to_classify(dataset, settings):
     assert result.scores.shape == (60,)
     assert set(result.scores) <= {0, 100}
     assert result.scores.mean() > 90
-    assert [fraction for fraction, _ in result.trial.curve] == [0.25, 0.5, 0.75]
+    assert [fraction for fraction, _ in result.trial.curve] == [0.25, 0.5, 0.75, 1]
 
 
 def test_regression_is_scored_in_the_users_units():
