@@ -89,7 +89,7 @@ def _rivals(chosen: CompareOptions, grammar: Grammar) -> list[Rival]:
     specs = [spec for spec in _split(chosen.strategies) or STRATEGIES if spec != "random"]
     rivals: list[Rival] = []
     for spec in [*specs, "random"]:
-        label, make = name_of(spec), partial(make_strategy, spec, grammar)
+        label, make = Path(name_of(spec)).name, partial(make_strategy, spec, grammar)
         if any(rival.label == label for rival in rivals):
             raise InputError(f"The strategy {label} is named twice. Drop one.")
         # A user's strategy that was edited must not resume the searches of its old self.

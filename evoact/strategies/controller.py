@@ -35,15 +35,15 @@ class Controller(nn.Module):
         nn.init.zeros_(self.head.bias)
 
     @torch.no_grad()
-    def sample(self, count: int, rng: random.Random) -> list[tuple[Genome, float]]:
-        """Genomes, each with the logarithm of its probability."""
+    def sample(self, count: int, rng: random.Random, heat: float = 1) -> list[tuple[Genome, float]]:
+        """Genomes, each with the logarithm of its probability. `heat` flattens only the draw."""
         generator = torch.Generator().manual_seed(rng.getrandbits(63))
         spellings: list[list[int]] = [[] for _ in range(count)]
         tokens, total, state = torch.zeros(count, 1, dtype=torch.long), torch.zeros(count, 1), None
         for offset in self.offsets:
             output, state = self.rnn(self.embedding(tokens), state)
             logs = self._logs(output[:, 0], self._masks(spellings))
-            tokens = torch.multinomial(logs.exp(), 1, generator=generator)
+            tokens = torch.multinomial((logs / heat).exp(), 1, generator=generator)
             total += logs.gather(1, tokens)
             for spelling, token in zip(spellings, tokens[:, 0].tolist(), strict=True):
                 spelling.append(token and token - offset)

@@ -5,10 +5,12 @@ import math
 from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Iterator
+from itertools import count
 
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
+from evoact.formula import Formula
 from evoact.grammar import Grammar
 from evoact.strategies.controller import Controller
 from evoact.strategies.strategy import Proposal, Result, Strategy, Turn
@@ -16,6 +18,7 @@ from evoact.strategies.threads import one_thread
 
 _HIDDEN, _DRAWS, _REMEMBERED = 32, 16, 100
 _BASELINE_DECAY = 0.8
+_HEAT, _MOST_HEATING = 1.5, 25
 
 _log = logging.getLogger(__name__)
 
@@ -47,16 +50,23 @@ class PPO(Strategy):
         self._optimizer = torch.optim.Adam(self._controller.parameters(), lr)
         self._results: list[Result] = []
         self._scores: deque[float] = deque(maxlen=_REMEMBERED)
-        self._baseline = 0.5
+        self._baseline, self._heating = 0.5, 0
         self.updates: list[dict[str, float]] = []
 
     def ask(self, turn: Turn) -> Iterator[Proposal]:
         latest = self.updates[-1] if self.updates else {}
-        while True:
+        # A settled policy spells only what is trained already, so refusals widen its draws.
+        # Two batches come unheated, and a turn starts one step below where the last one ended.
+        for step in count(self._heating - 1):
+            heating = min(max(0, step), _MOST_HEATING)
             with one_thread():
-                drawn = self._controller.sample(_DRAWS, turn.rng)
+                drawn = self._controller.sample(_DRAWS, turn.rng, _HEAT**heating)
+            notes = latest | ({"heating": heating} if heating else {})
             for genome, log in drawn:
-                yield Proposal(genome, notes={"log_probability": round(log, 5), **latest})
+                yield Proposal(genome, notes={"log_probability": round(log, 5), **notes})
+
+    def started(self, number: int, proposal: Proposal, formula: Formula) -> None:
+        self._heating = proposal.notes.get("heating", 0)
 
     def tell(self, result: Result) -> None:
         if result.status == "failed":

@@ -41,6 +41,12 @@ def test_ppo_journals_kl_clip_fraction_and_entropy():
     assert any(own["kl"] > 0 and own["clip_fraction"] > 0 for own in logged)
 
 
+def test_a_settled_ppo_still_finds_new_formulas_in_a_few_draws():
+    trainings = search("ppo:lr=0.1:entropy=0", 150, Reward(waves), ONE_UNIT)
+    assert fmean(sum(t.info.get("refused", {}).values()) for t in trainings[-50:]) < 40
+    assert any("heating" in t.info["notes"] for t in trainings)
+
+
 @pytest.mark.parametrize("units", ["1-3", "4"])
 def test_the_controller_spells_exactly_the_grammars_genomes(units):
     grammar = grammar_of(["x"], ["x1 + x2", "x1 * x2"], units)
