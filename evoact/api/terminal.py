@@ -73,10 +73,13 @@ class _Lines(Progress):
         if training.outcome is None or "/profile/" in training.id:
             return
         searching = training.stage in ("search", "reference")
-        self.done += cost(training.outcome) if searching else 1
+        spent = cost(training.outcome) if searching or training.stage == "compare" else 1
+        self.done += spent
         if searching:
             self._searched.append(training)
         if not fresh:
+            if self._since:  # what the journal already held took no time, and sets no pace
+                self._since = self._since[0], self._since[1] + spent
             return
         if training.status == "failed":
             last = training.outcome.message.strip().rpartition("\n")[2]
@@ -90,9 +93,9 @@ class _Lines(Progress):
 
     def line(self) -> str:
         line = f"{self.name}: {min(self.done, self.total):.0f} of {self.total:.0f} trainings"
-        if self._since and self.done - self._since[1] >= 2:
+        if self._since and self._since[1] + 2 <= self.done < self.total:
             pace = (time.monotonic() - self._since[0]) / (self.done - self._since[1])
-            line += f", {duration(max(0.0, self.total - self.done) * pace)} left"
+            line += f", {duration(max(1.0, (self.total - self.done) * pace))} left"
         return line
 
     def leaders(self) -> list[Standing]:

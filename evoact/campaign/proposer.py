@@ -50,13 +50,12 @@ class Proposer:
     def propose(self, number: int, remaining: float) -> Accepted | None:
         """The next proposal, or None when the strategy or the space has no more."""
         turn = Turn(number, random.Random(f"{self._seed} {number}"), remaining, self.is_new)
-        refused: Counter[str] = Counter()
         for proposal in self._candidates(turn):
             verdict = self._screen(proposal)
             if isinstance(verdict, Formula):
                 again = replace(proposal, retrain=verdict in self.trainings)
-                return Accepted(again, verdict, dict(refused))
-            refused[verdict] += 1
+                return Accepted(again, verdict, dict(+turn.refused))
+            turn.refused[verdict] += 1
         return None
 
     def started(self, number: int, proposal: Proposal, formula: Formula) -> None:

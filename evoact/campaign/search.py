@@ -18,6 +18,7 @@ from evoact.workers.slot import Parcel
 
 # Even a child that diverges at once is built and compiled.
 _LEAST_COST = 0.05
+_LEAST_WINDOW = 8
 
 
 def cost(outcome: Outcome) -> float:
@@ -26,7 +27,7 @@ def cost(outcome: Outcome) -> float:
 
 
 def default_window(slots: int, budget: int) -> int:
-    return max(8, min(4 * slots, budget // 4))
+    return max(_LEAST_WINDOW, min(4 * slots, budget // 4))
 
 
 @dataclass
@@ -65,7 +66,9 @@ class Search:
         while self._told < (training.info["seen"] if training else number - self.window + 1):
             self._tell()
         if training is None:
-            while self._remaining(budget) < 1 and self._told < number:
+            # What the last few may give back is not worth many workers' waiting for it.
+            few = max(0, self.window - _LEAST_WINDOW) // 4
+            while self._remaining(budget) < 1 and number - self._told > few:
                 self._tell()
             if self._remaining(budget) < 1:
                 return "budget"

@@ -156,6 +156,6 @@ def _screen_chart(run: Run) -> Chart | None:
 
     caption = (
         "Candidates refused before training, and those whose training was cut short. Evolution"
-        " drops duplicate and flawed formulas itself, and those are not counted."
+        " screens a whole brood of offspring for each trial."
     )
     return Chart("screened", "Screened out, and why", caption, draw, rows_height(len(reasons)))

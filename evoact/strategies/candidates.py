@@ -15,15 +15,19 @@ _WHOLE_SPACE, _SAMPLE, _TURNS_PER_SAMPLE = 10_000, 3000, 250
 
 @dataclass(frozen=True)
 class Candidates:
+    """`flawed` counts the genomes that were left out as not finite, or affine."""
+
     genomes: Sequence[Genome]
     shapes: Shapes
+    flawed: int = 0
 
     @classmethod
     def of(cls, grammar: Grammar, genomes: Sequence[Genome]) -> "Candidates":
         """One for each function that looks trainable: the first that spells it."""
         found = shapes(grammar, genomes)
+        flawed = len(genomes) - len(found.places)
         found = found[np.sort(np.unique(found.keys, return_index=True)[1])]
-        return cls([genomes[place] for place in found.places], found)
+        return cls([genomes[place] for place in found.places], found, flawed)
 
     def some(self, rows: Sequence[int], known: Container[int]) -> "Candidates":
         """Those of `rows` whose keys are not `known`."""

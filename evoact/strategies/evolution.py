@@ -110,6 +110,8 @@ class Evolution(Strategy):
             bred.some(range(len(bred.genomes)), model.keys),
             reservoir(self.grammar, self.seed, turn.number).draw(_IMMIGRANTS, turn.rng, model.keys),
         )
+        turn.refused["not finite or affine"] += bred.flawed
+        turn.refused["duplicate"] += len(parents) - bred.flawed - len(groups[0].genomes)
         genomes = [genome for group in groups for genome in group.genomes]
         merit = np.concatenate([promise(posterior, group.shapes, left) for group in groups])
         merit -= _PARSIMONY * np.array([len(genome) for genome in genomes])

@@ -2,6 +2,7 @@
 
 import random
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -29,12 +30,14 @@ class Turn:
     """One request for a proposal. `remaining` is the budget left, in full trainings.
 
     `is_new` tells whether a formula would pass the screen and equals none already proposed.
+    `refused` counts candidates by why they were not trained. Add those that you drop yourself.
     """
 
     number: int
     rng: random.Random
     remaining: float
     is_new: Callable[[Formula], bool]
+    refused: Counter[str] = field(default_factory=Counter)
 
 
 @dataclass(frozen=True)

@@ -45,9 +45,10 @@ def _die_with(driver: int) -> None:
 
 
 def load(key: str, payload: bytes, prepare: bool) -> dict[str, Any] | None:
-    import evoact.nn  # noqa: F401  (so that no trial's clock pays for importing torch)
-
     task = _tasks[key] = pickle.loads(payload)
+    if type(task).__module__.startswith("evoact."):
+        # Our tasks put off importing torch, and no trial's clock should pay for that.
+        import evoact.nn  # noqa: F401
     gc.freeze()  # or each collection during training walks all of torch's objects
     return task.prepare() if prepare else None
 

@@ -263,3 +263,14 @@ def test_a_changed_strategy_of_the_users_own_is_refused(tmp_path):
         search(tmp_path / "run", strategy=f"{tmp_path}/v5/mine.py:Mine", **options)
     with pytest.raises(evoact.InputError, match="strategy_code"):
         search(tmp_path / "run", strategy=f"{tmp_path}/v6/mine.py:Mine", **options)
+
+
+def test_a_wide_window_never_overspends_and_leaves_little(tmp_path):
+    run = search(tmp_path, budget=200, window=50, strategy="random", verdict=False)
+    assert 190 < run.spent <= 200
+    assert essence(search(tmp_path, budget=200, strategy="random", verdict=False)) == essence(run)
+
+
+def test_the_default_strategy_says_what_it_screened_out(tmp_path):
+    refused = search(tmp_path, budget=30, verdict=False).refused
+    assert refused["duplicate"] > 0 and refused["not finite or affine"] > 0
