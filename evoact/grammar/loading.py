@@ -1,5 +1,6 @@
 """Grammar files to grammars."""
 
+import os
 import random
 import re
 from collections import Counter
@@ -18,6 +19,7 @@ from evoact.formula.syntax import short
 from evoact.grammar.nesting import Nesting
 from evoact.grammar.space import VARIABLES, Grammar
 from evoact.inputs.lists import rejoined
+from evoact.inputs.paths import expanded
 from evoact.inputs.settings import Keys, place
 from evoact.inputs.yaml import Document, read_yaml
 
@@ -32,7 +34,8 @@ _HERE = Path(__file__).parent
 # A wheel holds the grammars inside the package, and a checkout holds them at its top.
 _SHIPPED = _HERE / "shipped" if (_HERE / "shipped").is_dir() else _HERE.parents[1] / "grammars"
 # With these for x1 and x2, a binary operator becomes a function of x that `FunctionSet` can hold.
-_CURVE = {variable("x1"): X, variable("x2"): parse("5 * sin(7 * x + 1)").root}
+# x2 must grow without bound, or relu6(x2) would pass for relu(x2).
+_CURVE = {variable("x1"): X, variable("x2"): parse("(5 + 3 * abs(x)) * sin(7 * x + 1)").root}
 
 
 class _File(BaseModel, coerce_numbers_to_str=True):
@@ -74,8 +77,8 @@ def _find(name: str, folder: Path) -> Path:
     shipped = shipped_grammars()
     if found := shipped.get(name.strip().lower().replace("_", "-")):
         return found
-    path = folder / Path(name).expanduser()
-    if path.suffix or len(Path(name).parts) > 1 or path.is_file():
+    path = folder / expanded(name)
+    if path.suffix or len(Path(name).parts) > 1 or os.path.isfile(path):
         return path
     near = [*shipped, *(other.name for other in folder.glob("*.y*ml"))]
     raise InputError(f"unknown grammar {short(name)}.{suggest(name, near)}")

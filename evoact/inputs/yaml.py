@@ -10,6 +10,7 @@ from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 from ruamel.yaml.scanner import Scanner
 
 from evoact.errors import InputError, suggest
+from evoact.inputs.paths import expanded
 from evoact.inputs.settings import Keys, M, plain_key, validate
 
 MAX_BYTES = 100_000
@@ -50,7 +51,7 @@ class _ShallowScanner(Scanner):
 
 def read_yaml(path: str | Path) -> Document:
     """Read a mapping in YAML 1.2. Raises `InputError` for anything else."""
-    path = Path(path).expanduser()
+    path = expanded(path)
     yaml = YAML(typ="safe", pure=True)
     yaml.Scanner = _ShallowScanner
     try:

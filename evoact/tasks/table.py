@@ -10,6 +10,7 @@ from typing import Any
 
 from evoact.errors import EvoactError, InputError, suggest
 from evoact.formula import Formula, FunctionSet, parse
+from evoact.inputs.paths import expanded
 from evoact.tasks.trial import Direction, Trial
 
 _SHIPPED = Path(__file__).parent / "tables"
@@ -73,7 +74,7 @@ def load_table(spec: str | Path, direction: Direction | None = None) -> Table:
     from evoact.tasks.table_file import read_table
 
     shipped = shipped_tables().get(str(spec).lower())
-    path = shipped or Path(spec).expanduser()
+    path = shipped or expanded(spec)
     if not path.is_file():
         near = [*map(str, path.parent.glob("*.csv")), *shipped_tables()]
         raise InputError(f"{path}: no such file.{suggest(path, near)}")

@@ -145,3 +145,19 @@ def test_the_command_shows_size_operators_and_samples():
     assert shown["refused"]["not finite"] == pytest.approx(490 / 6250, abs=0.03)
     assert "6,250 of 1 unit" in CliRunner().invoke(app, ["grammar", "core-unit"]).stdout
     assert CliRunner().invoke(app, ["grammar", "core-uni"]).exit_code == 2
+
+
+def test_binary_operators_that_differ_only_at_large_x2_are_both_kept(tmp_path):
+    (tmp_path / "g.yaml").write_text(
+        "unary: [x]\nbinary:\n- x1 * relu(x2)\n- x1 * min(relu(x2), 6)\n- relu(x2) * x1\n"
+    )
+    assert len(load_grammar(tmp_path / "g.yaml").binary) == 2
+
+
+@pytest.mark.parametrize(
+    ("parent", "message"), [("~nobody9/g.yaml", "no such file"), ("a" * 300, "unknown grammar")]
+)
+def test_a_parent_that_cannot_be_a_path_gets_a_message(tmp_path, parent, message):
+    (tmp_path / "g.yaml").write_text(f"extends: {parent}\n")
+    with pytest.raises(InputError, match=f"g.yaml:1: .*{message}"):
+        load_grammar(tmp_path / "g.yaml")
