@@ -1,0 +1,38 @@
+from types import SimpleNamespace
+
+import pytest
+
+from evoact.api import terminal
+from evoact.campaign.records import Training
+from evoact.tasks.trial import Job, Outcome
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    clock = SimpleNamespace(now=0.0)
+    monkeypatch.setattr(terminal, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    return clock
+
+
+def line_after(clock, trials):
+    """Each trial is its work and whether it is fresh. A full training takes a second."""
+    progress = terminal._Lines()
+    progress.stage("Comparison", 10)
+    for number, (work, fresh) in enumerate(trials):
+        clock.now += work * fresh
+        outcome = Outcome("diverged", work=work)
+        progress.finished(Training(f"compare/a/0/{number}", Job("x", 0), outcome=outcome), fresh)
+    return progress.line()
+
+
+def test_a_comparison_counts_budget_and_not_trials(clock):
+    assert line_after(clock, [(0.25, True)] * 16) == "Comparison: 4 of 10 trainings, 6 s left"
+
+
+def test_resumed_trainings_do_not_set_the_pace(clock):
+    trials = [(1, True), *[(1, False)] * 4, (1, True), (1, True)]
+    assert line_after(clock, trials) == "Comparison: 7 of 10 trainings, 3 s left"
+
+
+def test_no_time_is_promised_past_the_total(clock):
+    assert line_after(clock, [(1, True)] * 11) == "Comparison: 10 of 10 trainings"
