@@ -11,9 +11,10 @@ from evoact.api.preparation import search_task
 from evoact.api.signature import takes
 from evoact.api.study_options import TabulateOptions
 from evoact.campaign.history import FILE, History
-from evoact.campaign.tabulation import distinct_functions, finished_rows, train_all
+from evoact.campaign.tabulation import Row, distinct_functions, finished_rows, train_all
 from evoact.errors import InputError
 from evoact.grammar import Grammar, load_grammar
+from evoact.inputs.paths import expanded
 from evoact.tasks.table import grammar_beside
 from evoact.tasks.table_file import table_text
 from evoact.tasks.trial import Direction
@@ -44,10 +45,11 @@ def tabulate(**options: Any) -> Tabulated:
     folder TABLE.run, which only resumption needs.
     """
     chosen = gather(TabulateOptions, None, options).options
-    path, seeds = chosen.out.expanduser(), range(chosen.seeds)
-    folder = path.with_suffix(".run")
+    path, seeds = expanded(chosen.out), range(chosen.seeds)
     if path.suffix.lower() != ".csv":
-        raise InputError(f"A table's name ends in .csv. Did you mean '{path.with_suffix('.csv')}'?")
+        meant = path.parent / f"{path.stem or 'table'}.csv"
+        raise InputError(f"A table's name ends in .csv. Did you mean '{meant}'?")
+    folder = path.with_suffix(".run")
     grammar = load_grammar(chosen.grammar, chosen.units)
     if grammar.count() > MAX_GENOMES:
         raise InputError(
@@ -64,7 +66,7 @@ def tabulate(**options: Any) -> Tabulated:
     with launch(chosen, [parcel.task], folder) as scheduler:
         journal = scheduler.journal
         journal.begin("table", {"grammar": grammar.describe(), "task": parcel.identity})
-        _check_unedited(path, journal.history, direction)
+        _unedited_lines(path, _lines(finished_rows(journal.history), direction))
         formulas = list(distinct_functions(grammar))
         scheduler.progress.say(
             f"{len(formulas):,} functions of {grammar.name} on {parcel.task.name}, into {path}."
@@ -72,12 +74,9 @@ def tabulate(**options: Any) -> Tabulated:
         try:
             train_all(scheduler, parcel, formulas, seeds)
         finally:
-            # Also after Ctrl-C, unless an earlier table, with fewer seeds, has more functions.
-            rows = finished_rows(journal.history, seeds)
-            if rows and (not path.exists() or len(rows) >= len(path.read_bytes().splitlines()) - 1):
-                partial = folder / "table.partial"
-                partial.write_text(table_text(rows, direction), encoding="utf-8", newline="")
-                partial.replace(path)
+            # Also after Ctrl-C.
+            if rows := finished_rows(journal.history, seeds):
+                _extend(path, folder, rows, journal.history, direction)
                 if not grammar_beside(path).exists():
                     grammar_beside(path).write_text(json.dumps(grammar.describe(), indent=2) + "\n")
     done = len(rows) // len(seeds)
@@ -90,9 +89,24 @@ def _check_grammar_file(path: Path, grammar: Grammar) -> None:
         raise InputError(f"{path} holds another grammar. Choose another name for the table.")
 
 
-def _check_unedited(path: Path, history: History, direction: Direction) -> None:
+def _lines(rows: list[Row], direction: Direction) -> list[bytes]:
+    return table_text(rows, direction).encode().splitlines()
+
+
+def _unedited_lines(path: Path, recorded: list[bytes]) -> set[bytes]:
     """The table is written anew from the journal, so it must hold nothing else."""
-    if path.exists():
-        ours = table_text(finished_rows(history), direction).encode().splitlines()
-        if set(path.read_bytes().splitlines()) - set(ours):
-            raise InputError(f"{path} was edited after evoact wrote it. Move it, and run again.")
+    held = set(path.read_bytes().splitlines()) if path.exists() else set()
+    if held - set(recorded):
+        raise InputError(f"{path} was edited after evoact wrote it. Move it, and run again.")
+    return held
+
+
+def _extend(
+    path: Path, folder: Path, rows: list[Row], history: History, direction: Direction
+) -> None:
+    """Add `rows`. Those of an earlier call, with other seeds, all stay."""
+    recorded = _lines(finished_rows(history), direction)
+    wanted = _unedited_lines(path, recorded) | set(_lines(rows, direction))
+    partial = folder / "table.partial"
+    partial.write_bytes(b"".join(line + b"\n" for line in recorded if line in wanted))
+    partial.replace(path)

@@ -90,3 +90,26 @@ def test_the_commands_print_json(tabulate):
     shown = json.loads(CliRunner().invoke(app, [*compare, "--json", "-o", "out"]).stdout)
     assert [each["top_found"] for each in shown["contenders"]] == [1, 1]
     assert Path("out/report.html").exists()
+
+
+def test_an_interrupted_extension_drops_no_function(tabulate):
+    tabulate(Counting(), seeds=1)
+    with pytest.raises(KeyboardInterrupt):
+        tabulate(Counting({7: KeyboardInterrupt()}), seeds=4)
+    assert (len({row["formula"] for row in rows()}), len(rows())) == (5, 2 * 4 + 3)
+
+
+def test_an_edit_made_while_it_trains_is_kept(tabulate, monkeypatch):
+    tabulate(Counting(), seeds=1)
+    monkeypatch.setattr(
+        "evoact.api.tabulating.train_all", lambda *args: Path("t.csv").write_text("mine\n")
+    )
+    with pytest.raises(InputError, match="was edited"):
+        tabulate(Counting(), seeds=1)
+    assert Path("t.csv").read_text() == "mine\n"
+
+
+@pytest.mark.parametrize(("out", "meant"), [(".", "table.csv"), ("t.txt", "t.csv")])
+def test_a_name_that_is_no_csv_gets_a_suggestion(tabulate, out, meant):
+    with pytest.raises(InputError, match=f"Did you mean '{meant}'"):
+        tabulate(Counting(), out=out)
