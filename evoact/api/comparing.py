@@ -23,6 +23,7 @@ from evoact.campaign.scoring import contenders, differences
 from evoact.campaign.search import default_window
 from evoact.errors import InputError
 from evoact.grammar import Grammar
+from evoact.inputs.paths import expanded
 from evoact.inputs.python_fingerprint import Fingerprint
 from evoact.strategies import STRATEGIES, make_strategy
 from evoact.tasks.trial import Replay, sign
@@ -55,7 +56,7 @@ def compare(
     # Real trainings are worth sharing with other comparisons. A table is just replayed again.
     replayed = {"rivals": labels, "repeats": chosen.repeats} if isinstance(task, Replay) else {}
     named = default_folder(["compare", task.name], identity | replayed)
-    folder = chosen.out.expanduser() if chosen.out else named if keep else None
+    folder = expanded(chosen.out) if chosen.out else named if keep else None
     if replayed:
         with Journal(folder) as claim:  # refuses a folder that holds anything else
             claim.begin("compare", identity)
@@ -89,7 +90,9 @@ def _rivals(chosen: CompareOptions, grammar: Grammar) -> list[Rival]:
     specs = [spec for spec in _split(chosen.strategies) or STRATEGIES if spec != "random"]
     rivals: list[Rival] = []
     for spec in [*specs, "random"]:
-        label, make = Path(name_of(spec)).name, partial(make_strategy, spec, grammar)
+        # Without the file's folder, but with all of the options, which may be paths too.
+        label = re.sub(r"^[^=]*[/\\]", "", name_of(spec))
+        make = partial(make_strategy, spec, grammar)
         if any(rival.label == label for rival in rivals):
             raise InputError(f"The strategy {label} is named twice. Drop one.")
         # A user's strategy that was edited must not resume the searches of its old self.

@@ -82,3 +82,15 @@ def test_what_cannot_be_compared_is_refused(tmp_path):
         compare(Reward(), "ppo,PPO")
     with pytest.raises(InputError, match="Did you mean 'evolution'"):
         compare(Reward(), "random,evolutoin")
+
+
+def test_a_label_drops_the_files_folder_and_keeps_a_path_in_an_option(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from evoact.strategies.random_search import RandomSearch\n"
+        "class Mine(RandomSearch):\n"
+        "    def __init__(self, grammar, seed=0, prior=''):\n"
+        "        super().__init__(grammar, seed)\n"
+    )
+    labels = ["mine.py:Mine:prior=a/p", "mine.py:Mine:prior=b/p"]
+    found = compare(Reward(), [f"{tmp_path}/{label}" for label in labels], repeats=2, budget=2)
+    assert [contender.strategy for contender in found.contenders] == [*labels, "random"]
