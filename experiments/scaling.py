@@ -80,14 +80,19 @@ def busy(folder: Path, hang: bool = False) -> dict[str, Any]:
 
 
 def ceiling(folder: Path) -> dict[str, Any]:
-    """Trials a second when a trial takes no time, through a worker process and the journal."""
-    rates = {}
-    for strategy in ("evolution", "random"):
-        options = {"strategy": strategy, "budget": 2700, "window": 4 * SLOTS, "workers": 1}
-        run = evoact.search(task=Sleeper(0), out=folder / strategy, **options, **QUIET)
+    """Trials a second when a trial takes no time, through worker processes and the journal."""
+    from distributed import LocalCluster
+
+    def rate(name: str, **options: Any) -> int:
+        size = {"budget": 2700, "window": 4 * SLOTS}
+        run = evoact.search(task=Sleeper(0), out=folder / name, **size, **options, **QUIET)
         starts = [trial.outcome.observed["span"][0] for trial in run.trials if trial.outcome]
-        rates[strategy] = round(len(starts) / (max(starts) - min(starts)))
-    return rates
+        return round(len(starts) / (max(starts) - min(starts)))
+
+    rates = {name: rate(name, strategy=name, workers=1) for name in ("evolution", "random")}
+    loopback = {"host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(n_workers=1, threads_per_worker=4, **loopback) as cluster:
+        return rates | {"evolution on Dask": rate("dask", cluster=cluster)}
 
 
 def long(folder: Path) -> dict[str, Any]:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from os.path import expanduser
 from pathlib import Path
 from typing import Any, Generic
 
@@ -13,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from evoact.api.options import RECIPE_FLAGS
 from evoact.errors import InputError
 from evoact.inputs.lists import rejoined
+from evoact.inputs.paths import expanded
 from evoact.inputs.settings import Keys, M, plain_key, validate
 from evoact.inputs.yaml import Document, read_yaml
 
@@ -93,4 +93,4 @@ def _as_meant(folder: Path, field: str, value: Any) -> Any:
     if not isinstance(value, str):
         return value
     is_file = field in _MAY_BE_FILES and re.search(r"\.(py|ya?ml|csv|tsv|gz)\b", value, re.I)
-    return str(folder / expanduser(value)) if is_file or field in ("data", "out") else value
+    return str(folder / expanded(value)) if is_file or field in ("data", "out") else value

@@ -4,11 +4,12 @@ A field's title is its placeholder in `--help`. Nothing heavy is imported here.
 """
 
 import re
-from os.path import expanduser
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from evoact.inputs.paths import expanded
 
 BASELINES = ["ReLU", "GELU", "Swish", "Mish", "Serf"]
 RECIPE_FLAGS = ("lr", "network", "steps", "batch", "optimizer")
@@ -41,7 +42,7 @@ def _device(value: str) -> str:
 
 
 Several = Annotated[list[Any], BeforeValidator(_several)]
-Folder = Annotated[Path | None, AfterValidator(lambda path: path and Path(expanduser(path)))]
+Folder = Annotated[Path | None, AfterValidator(lambda path: path and expanded(path))]
 Duration = Annotated[float | None, BeforeValidator(_seconds)]
 
 

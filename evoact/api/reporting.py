@@ -15,6 +15,7 @@ from evoact.campaign.panel import Panel
 from evoact.campaign.run import Run
 from evoact.campaign.verdict import Verdict
 from evoact.errors import InputError
+from evoact.inputs.paths import expanded
 from evoact.reports import REPORT, write_page
 
 Reportable = Run | Panel | Comparison
@@ -35,7 +36,7 @@ def report(
     if isinstance(source, Reportable):
         result, folder = source, getattr(source, "folder", None)
     else:
-        folder = Path(source).expanduser()
+        folder = expanded(source)
         folder = folder.parent if folder.name == FILE else folder
         result = _read(folder)
     if out is None:

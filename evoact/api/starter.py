@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from evoact.errors import InputError
+from evoact.inputs.paths import expanded
 
 _CAMPAIGN = """\
 # Run this with:  evoact search campaign.yaml
@@ -119,7 +120,7 @@ def init(folder: str | Path = ".") -> list[Path]:
 
     If any of the three exists, nothing is written.
     """
-    home = Path(folder).expanduser()
+    home = expanded(folder)
     paths = [home / name for name in _FILES]
     if taken := [str(path) for path in paths if os.path.lexists(path)]:
         raise InputError(

@@ -15,6 +15,7 @@ from evoact.campaign.search import cost
 from evoact.campaign.verdict import Verdict
 from evoact.errors import InputError, suggest
 from evoact.grammar import Grammar
+from evoact.inputs.paths import expanded
 from evoact.tasks.trial import Direction, sign
 
 State = Literal["running", "interrupted", "finished"]
@@ -33,7 +34,7 @@ class Run:
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
-        folder = Path(folder).expanduser()
+        folder = expanded(folder)
         folder = folder.parent if folder.name == FILE else folder
         if not (folder / FILE).is_file():
             near = [*folder.parent.glob(f"*/{FILE}"), *folder.glob(f"*/{FILE}")]

@@ -8,6 +8,7 @@ from evoact.errors import InputError
 from evoact.exporters.files import check_free, write_file
 from evoact.exporters.naming import class_name
 from evoact.formula import Formula, parse
+from evoact.inputs.paths import expanded
 
 __all__ = ["FORMATS", "class_name", "export"]
 
@@ -26,7 +27,7 @@ def export(
     `name` is the class's, by default made from the file's. `evidence` is any text to keep with the
     formula. A file that evoact did not write, or that was edited since, is never overwritten.
     """
-    path = Path(path).expanduser()
+    path = expanded(path)
     if path.suffix.lower() not in FORMATS:
         raise InputError(f"{path}: cannot tell the format. End the name in {', '.join(FORMATS)}.")
     formula, name = parse(formula), class_name(path, name)

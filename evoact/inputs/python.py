@@ -9,6 +9,7 @@ from typing import Any
 
 from evoact.errors import InputError, suggest
 from evoact.inputs import python_sources
+from evoact.inputs.paths import expanded
 from evoact.inputs.python_sources import Sources, gather, is_library, read_source
 
 _REFERENCE = re.compile(r"(.+\.py)(?:\s*::?\s*([^:/\\]*))?", re.IGNORECASE)
@@ -65,7 +66,7 @@ def read_object(reference: str) -> FileObject:
     if match is None:
         raise InputError(f"{reference!r} does not name a Python object. Write file.py:name.")
     file, name = match[1], match[2] or ""
-    path = Path(file).expanduser().resolve()
+    path = expanded(file).resolve()
     if not path.is_file():
         near = [other.name for other in sorted(path.parent.glob("*.py"))]
         raise InputError(f"{file}: no such file.{suggest(path.name, near)}")

@@ -13,7 +13,7 @@ from evoact.errors import InputError, suggest
 from evoact.inputs.paths import expanded
 from evoact.inputs.settings import Keys, M, plain_key, validate
 
-MAX_BYTES = 100_000
+MAX_BYTES = 64_000
 MAX_DEPTH = 20
 MAX_VALUES = 50_000
 

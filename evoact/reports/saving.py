@@ -7,6 +7,7 @@ from pathlib import Path
 
 from evoact.errors import InputError, suggest
 from evoact.exporters.files import check_free, replace_file, write_file
+from evoact.inputs.paths import expanded
 from evoact.reports.document import Chart, Document, Table
 from evoact.reports.drawing import IMAGES, image
 from evoact.reports.html import to_html
@@ -18,7 +19,7 @@ _LEDGER = ".evoact-checksums"
 
 def save(document: Document, path: str | os.PathLike[str], only: Sequence[str] = ()) -> Path:
     """The suffix chooses: the page, its charts in one image, one table, or with none, a folder."""
-    target = Path(path).expanduser()
+    target = expanded(path)
     suffix = "" if target.is_dir() or os.fspath(path).endswith("/") else target.suffix.lower()
     parts = _chosen(document, only)
     charts = [part for part in parts if isinstance(part, Chart)]

@@ -74,5 +74,7 @@ def _options(kind: type[Strategy], pairs: list[str]) -> dict[str, Any]:
     if pairs and not fields:
         raise InputError("it takes no options.")
     given = {key.strip(): value.strip() for key, _, value in (p.partition("=") for p in pairs)}
+    if len(given) < len(pairs):
+        raise InputError("an option is given twice. Keep one.")
     model = create_model("Options", __config__={"allow_inf_nan": False}, **fields)
     return dict(validate(model, given))

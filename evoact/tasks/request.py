@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from evoact.errors import InputError, suggest
+from evoact.inputs.paths import expanded
 from evoact.inputs.python import is_reference
 from evoact.inputs.settings import Keys, plain_key
 from evoact.inputs.yaml import Document, read_yaml
@@ -97,5 +97,5 @@ def _option(document: Document, place: Keys, key: str, value: Any) -> str:
         raise document.error(place, "a task file starts from a built-in task or a function")
     is_file = is_reference(text) or re.search(r"\.([ct]sv|gz)$", text, re.IGNORECASE)
     if key == "data" or (key in ("task", "model") and is_file):
-        return str(document.path.parent / Path(text).expanduser())
+        return str(document.path.parent / expanded(text))
     return text

@@ -68,6 +68,9 @@ def test_a_dry_run_says_what_to_expect():
         (["search", "--set", "depth"], "Write it as depth=4"),
         (["search", "-o", "task.py"], "Cannot use task.py"),
         (["eval", "sigmod(x)"], "Did you mean 'sigmoid'?"),
+        (["status", "~nobody-here/run"], "is not a run"),
+        (["search", "--task", "~nobody-here/t.py:f"], "no such file"),
+        (["search", "--strategy", "ppo:lr=1:lr=2"], "given twice"),
         (["status", "nowhere"], "nowhere is not a run"),
     ],
 )

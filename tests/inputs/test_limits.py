@@ -47,9 +47,9 @@ def doubling(line):
 
 
 GRAMMARS = {
-    "long": ("# " + "x" * 100_000, "more than 100,000 bytes"),
-    "brackets": ("unary: " + "[" * 90_000, "more than 20 levels"),
-    "dashes": ("unary:\n" + "- " * 45_000 + "x", "more than 20 levels"),
+    "long": ("# " + "x" * 100_000, "more than 64,000 bytes"),
+    "brackets": ("unary: " + "[" * 60_000, "more than 20 levels"),
+    "dashes": ("unary:\n" + "- " * 30_000 + "x", "more than 20 levels"),
     "aliases": (doubling("a{0}: &a{0} [*a{1}, *a{1}]\n"), "more than 50,000 values"),
     "merges": (doubling("a{0}: &a{0} {{<<: [*a{1}, *a{1}]}}\n"), "more than 50,000 values"),
     "recursive": ("unary: &a [*a]", "more than 20 levels"),

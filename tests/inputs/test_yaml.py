@@ -92,7 +92,7 @@ _LAUGHS = "a0: &a0 [x, x]\n" + "".join(
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("a: " + "x" * 200_000, "more than 100,000 bytes"),
+        ("a: " + "x" * 200_000, "more than 64,000 bytes"),
         ("a: " + "[" * 30_000 + "]" * 30_000, "levels of nesting"),
         ("a:\n" + "- " * 30_000 + "x", "levels of nesting"),
         ("a: &a [*a]", "levels of nesting"),

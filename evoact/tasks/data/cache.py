@@ -16,6 +16,7 @@ from filelock import FileLock
 from numpy.typing import NDArray
 
 from evoact.errors import EvoactError
+from evoact.inputs.paths import expanded
 from evoact.tasks.data.dataset import Dataset, Examples
 
 _FORMAT = 2
@@ -45,9 +46,7 @@ class Source(Protocol):
 
 def cache_folder() -> Path:
     chosen = os.environ.get("EVOACT_CACHE")
-    return (
-        Path(chosen).expanduser().absolute() if chosen else platformdirs.user_cache_path("evoact")
-    )
+    return expanded(chosen).absolute() if chosen else platformdirs.user_cache_path("evoact")
 
 
 def stored(source: Source) -> Stored:

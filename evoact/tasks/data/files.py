@@ -12,6 +12,7 @@ from importlib import import_module
 from pathlib import Path
 
 from evoact.errors import InputError, suggest
+from evoact.inputs.paths import expanded
 from evoact.tasks.data.dataset import Dataset
 from evoact.tasks.data.members import ARCHIVES, walk
 from evoact.tasks.data.options import DataOptions
@@ -80,7 +81,7 @@ class Files:
 
 
 def files_at(given: str | Path, options: DataOptions) -> Files:
-    path = Path(os.path.abspath(Path(given).expanduser()))
+    path = Path(os.path.abspath(expanded(given)))
     if not path.exists():
         near = sorted(other.name for other in path.parent.glob("[!.]*"))
         raise InputError(f"{given}: no such file or folder.{suggest(path.name, near)}")
