@@ -1,6 +1,7 @@
 import math
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import evoact
@@ -18,6 +19,10 @@ def search(out, task=None, **options):
         "baselines": ["relu", "gelu"],
     } | options
     return evoact.search(task=task or Synthetic(), out=out, **options)
+
+
+def selection(run):
+    return {id: value for id, value in essence(run)[0].items() if "confirmation" not in id}
 
 
 def trained(log):
@@ -88,10 +93,6 @@ def test_only_confirmation_reads_the_test_split_and_on_seeds_of_its_own(tmp_path
     corrupt = search(
         tmp_path / "corrupt", Synthetic(test_shift=lambda f: -9 * chance(f)), budget=60
     )
-
-    def selection(run):
-        return {id: value for id, value in essence(run)[0].items() if "confirmation" not in id}
-
     assert selection(corrupt) == selection(clean)
     assert corrupt.verdict.champion == clean.verdict.champion
     assert corrupt.verdict.rows != clean.verdict.rows
@@ -274,3 +275,21 @@ def test_a_wide_window_never_overspends_and_leaves_little(tmp_path):
 def test_the_default_strategy_says_what_it_screened_out(tmp_path):
     refused = search(tmp_path, budget=30, verdict=False).refused
     assert refused["duplicate"] > 0 and refused["not finite or affine"] > 0
+
+
+def test_corrupt_test_labels_change_no_proposal_finalist_or_rate(tmp_path):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(600, 4)).astype(np.float32)
+    y = (x[:, 0] * x[:, 1] > 0).astype(int)
+    runs = []
+    for name, labels in {"clean": y[400:], "corrupt": rng.integers(0, 3, 200)}.items():
+        path = tmp_path / f"{name}.npz"
+        np.savez(path, x_train=x[:400], y_train=y[:400], x_test=x[400:], y_test=labels)
+        options = {"budget": 12, "finalists": 2, "steps": 60, "baselines": ["relu"], "workers": 0}
+        runs.append(evoact.search(data=path, out=tmp_path / name, progress=False, **options))
+    clean, corrupt = runs
+    assert selection(corrupt) == selection(clean)
+    assert [(e.formula, e.lr) for e in corrupt.verdict.entrants] == [
+        (e.formula, e.lr) for e in clean.verdict.entrants
+    ]
+    assert clean.verdict.entrants[1].mean > 80 and corrupt.verdict.entrants[1].mean < 50
