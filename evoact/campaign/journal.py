@@ -58,12 +58,12 @@ class Journal:
     def begin(self, holds: str, identity: Record, **details: Any) -> None:
         """Write the header, or check that the one there has this `identity`.
 
-        A journal in which nothing but failures has ended holds nothing to keep, and starts anew.
+        A journal that never got past its first trials starts anew, so that a task can be mended.
         """
         header = {"kind": "header", "format": FORMAT, "evoact": __version__, "holds": holds}
         header = json.loads(json.dumps(header | {"identity": identity} | details))
         old = self.history.header
-        if any(t.status not in (None, "failed") for t in self.history.trainings.values()):
+        if _has_work(self.history):
             if old["holds"] != holds:
                 raise InputError(f"{self.folder} holds a {old['holds']}. Choose another with -o.")
             if changes := differences(old["identity"], header["identity"]):
@@ -148,6 +148,13 @@ class Journal:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _has_work(history: History) -> bool:
+    ended = [training for training in history.trainings.values() if training.outcome]
+    kept = [training for training in ended if training.status != "failed"]
+    broke_at_baselines = len(kept) < len(ended) and all(t.stage == "reference" for t in kept)
+    return bool(kept) and not broke_at_baselines
 
 
 def _claim(folder: Path) -> FileLock:

@@ -22,13 +22,14 @@ def open_task(
     for id, job, info in jobs:
         trainings.append(scheduler.submit(id, parcel, job, info))
         if scheduler.has_ended(trainings[0]):
-            _check(scheduler, parcel, trainings[0])
-    _check(scheduler, parcel, trainings[0])
+            require_success(scheduler, parcel, trainings[0])
+    require_success(scheduler, parcel, trainings[0])
     scored = (outcome for outcome in map(scheduler.wait, trainings) if outcome.status == "ok")
     return next((frozenset(outcome.reads) for outcome in scored), READS_ALL)
 
 
-def _check(scheduler: Scheduler, parcel: Parcel, first: Training) -> None:
+def require_success(scheduler: Scheduler, parcel: Parcel, first: Training) -> None:
+    """Wait for a formula's first trial, and end the campaign with its traceback if it failed."""
     outcome = scheduler.wait(first)
     if outcome.status == "failed":
         raise InputError(

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
+from textwrap import fill
 from typing import Any, Literal, Self
 
 from evoact.campaign.history import FILE, History, read_history
@@ -110,7 +111,8 @@ class Run:
         if self.verdict:
             others = self.transfer.verdicts if self.transfer else []
             own = [v for v in (self.verdict, *others) if v.champion == self.champion]
-            return "\n\n".join(f"On {verdict.task}: {verdict}" for verdict in own)
+            paragraphs = (f"On {verdict.task}: {verdict}" for verdict in own)
+            return "\n\n".join(fill(text, 92, break_long_words=False) for text in paragraphs)
         if self.best is None:
             return "No verdict: no formula has a score yet."
         return (

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field, replace
 from evoact.campaign.contest import Contest
 from evoact.campaign.finalists import choose_finalists
 from evoact.campaign.judging import Entry
-from evoact.campaign.opening import open_task
+from evoact.campaign.opening import open_task, require_success
 from evoact.campaign.plan import Plan
 from evoact.campaign.proposer import Proposer
 from evoact.campaign.records import Record
@@ -73,6 +73,10 @@ class Campaign:
         for index in range(1, min(seeds, self.max_trainings(reads))):
             for id, job, info in orders(index):
                 self.scheduler.submit(id, self.parcel, job, info)
+        # Some faults show only with a formula that has parameters, or on a worker's second trial.
+        for entry, (id, _, _) in zip(entries, orders(0), strict=True):
+            if entry.baseline and (first := self.scheduler.recorded(id)):
+                require_success(self.scheduler, self.parcel, first)
         return reads
 
     def reference_trainings(self, budget: int) -> int:

@@ -143,9 +143,10 @@ def test_what_a_task_ignores_is_skipped_and_said(tmp_path, ignored, words):
     assert (run.verdict.seeds == 1) == (run.verdict.winner is None) == (ignored == "seed")
 
 
-def test_a_failing_first_trial_stops_with_the_traceback_and_can_be_mended(tmp_path):
-    broken = Synthetic(noise=1.0, trouble=lambda formula, trial: 1 / 0)
-    with pytest.raises(evoact.InputError, match=r"(?s)first trial.*relu.*ZeroDivisionError"):
+@pytest.mark.parametrize("name", ["relu", "gelu"])
+def test_a_failing_baseline_stops_with_the_traceback_and_can_be_mended(tmp_path, name):
+    broken = Synthetic(noise=1.0, trouble=lambda formula, trial: 1 / (formula != parse(name).text))
+    with pytest.raises(evoact.InputError, match=rf"(?s)first trial.*{name}.*ZeroDivisionError"):
         search(tmp_path, broken)
     assert search(tmp_path, verdict=False).best
 
