@@ -59,9 +59,8 @@ def evaluate(
         verdicts = []
         for label, parcel in parcels.items():
             prefix = open_contest(scheduler.journal, "eval", parcel, entries, plan)
-            verdicts.append(
-                Contest(scheduler, parcel, label, chosen.seed, prefix).run(entries, plan)
-            )
+            contest = Contest(scheduler, parcel, label, chosen.seed, prefix, len(parcels))
+            verdicts.append(contest.run(entries, plan))
     return deliver_page(replace(Panel.of(verdicts), folder=str(folder) if folder else None))
 
 

@@ -46,6 +46,7 @@ class Contest:
     label: str
     seed: int
     prefix: str
+    questions: int = 1
 
     def run(
         self,
@@ -65,7 +66,9 @@ class Contest:
             tuned, regrets = self._tune(entries, plan, reads)
             chosen = tuned or dict.fromkeys(entries, self.parcel.task.lr)
             field = self._choose(entries, plan, chosen) if plan.choice_seeds else entries
-            evidence = replace(self._confirm(field, plan, chosen), regrets=regrets)
+            evidence = replace(
+                self._confirm(field, plan, chosen), regrets=regrets, questions=self.questions
+            )
             verdict = self._annotate(judge(evidence)) if plan.test else describe(evidence)
             held = journal.note(name, asdict(verdict))
         return Verdict.from_json(held)

@@ -25,7 +25,8 @@ class Entry:
 class Evidence:
     """Each entry's outcomes on the same seeds, at its rate. `reads` is what the task looked at.
 
-    `regrets` say how much each is expected to have lost through imperfect tuning.
+    `regrets` say how much each is expected to have lost through imperfect tuning. The level is
+    shared among `questions` verdicts that were asked for together.
     """
 
     task: Task
@@ -36,6 +37,7 @@ class Evidence:
     regrets: Mapping[Entry, float] = field(default_factory=dict)
     look: int = 1
     prefix: str = ""
+    questions: int = 1
 
 
 def judge(evidence: Evidence) -> Verdict:
@@ -52,7 +54,8 @@ def judge(evidence: Evidence) -> Verdict:
     rivals = [entry for entry in entrants if entry.baseline] or [
         entry for entry in candidates if entry != champion
     ]
-    alpha, next_alpha = (look_alpha(evidence.look + n) / len(candidates) for n in (0, 1))
+    chances = len(candidates) * evidence.questions
+    alpha, next_alpha = (look_alpha(evidence.look + n) / chances for n in (0, 1))
     scope = _scope(evidence)
     rows = [_row(champion, rival, evidence, scores, scope, alpha, next_alpha) for rival in rivals]
     won = bool(rows) and all(row.beaten for row in rows)

@@ -40,6 +40,7 @@ def test_varying_a_setting_gives_a_verdict_for_each_value(vary):
     assert [verdict.task for verdict in panel.verdicts] == [
         f"by_depth, depth={d}" for d in (2, 4, 8)
     ]
+    assert [verdict.alpha for verdict in panel.verdicts] == pytest.approx([0.04 / 2 / 3] * 3)
     (tally,) = panel.tallies
     assert (tally.name, tally.wins, tally.losses) == ("tanh", 2, 1)
 
