@@ -1,7 +1,5 @@
 """`evoact.compare`."""
 
-import hashlib
-import json
 import re
 from collections.abc import Sequence
 from functools import partial
@@ -13,7 +11,7 @@ from evoact.api.deliverables import deliver_comparison
 from evoact.api.launch import launch
 from evoact.api.options import TaskOptions
 from evoact.api.preparation import default_folder, name_of, read_entries, search_task
-from evoact.api.searching import encode_starts, search_grammar
+from evoact.api.searching import encode_starts, search_grammar, strategy_code
 from evoact.api.signature import takes
 from evoact.api.study_options import CompareOptions
 from evoact.campaign.comparison import Comparison
@@ -23,8 +21,8 @@ from evoact.campaign.scoring import contenders, differences
 from evoact.campaign.search import default_window
 from evoact.errors import InputError
 from evoact.grammar import Grammar
+from evoact.inputs.digest import digest
 from evoact.inputs.paths import expanded
-from evoact.inputs.python_fingerprint import Fingerprint
 from evoact.strategies import STRATEGIES, make_strategy
 from evoact.tasks.trial import Replay, sign
 from evoact.workers.slot import Parcel
@@ -96,9 +94,7 @@ def _rivals(chosen: CompareOptions, grammar: Grammar) -> list[Rival]:
         if any(rival.label == label for rival in rivals):
             raise InputError(f"The strategy {label} is named twice. Drop one.")
         # A user's strategy that was edited must not resume the searches of its old self.
-        fingerprint = Fingerprint()
-        code = json.dumps([fingerprint.describe(type(make(0))), fingerprint.entries])
-        key = f"{label} {hashlib.sha256(code.encode()).hexdigest()[:8]}"
+        key = f"{label} {digest(strategy_code(make(0)), 8)}"
         rivals.append(Rival(label, key, make, chosen.budget))
     if budget := chosen.random_budget:
         if budget <= chosen.budget:

@@ -102,7 +102,5 @@ def _label(run: Run, parcel: Parcel) -> str:
     """The task's name and network, and a number if the run already knows another by those."""
     network = parcel.task.settings.get("network")
     label = f"{parcel.task.name}, {network}" if network else parcel.task.name
-    notes = run.history.notes
-    verdicts = run.transfer.verdicts if run.transfer else []
-    taken = {notes[f"contests/{verdict.prefix}"]["subject"]: verdict.task for verdict in verdicts}
+    taken = {key: verdict.task for key, verdict in run.transfers.items()}
     return taken.get(parcel.key_at_any_rate) or unused_label(label, {run.task, *taken.values()})

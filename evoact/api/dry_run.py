@@ -3,6 +3,7 @@
 import statistics
 from dataclasses import dataclass, replace
 
+from evoact.campaign.opening import READS_ALL
 from evoact.campaign.stages import Campaign
 from evoact.errors import InputError
 from evoact.tasks.trial import Replay
@@ -50,5 +51,5 @@ def rehearse(campaign: Campaign, budget: int, verdict: bool) -> DryRun:
         slots=slots,
         trainings=searched + verdict * plan.rounds(rivals),
         expected_seconds=seconds * (1 + searched / slots + verdict * plan.rounds(rivals, slots)),
-        unread=sorted({"lr", "seed", "split"} - reads),
+        unread=sorted(READS_ALL - reads),
     )

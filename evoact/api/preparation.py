@@ -1,7 +1,5 @@
 """From options to the tasks, formulas and folder that they name."""
 
-import hashlib
-import json
 import os
 import re
 from collections.abc import Container, Iterable, Mapping, Sequence
@@ -14,6 +12,7 @@ from evoact.campaign.judging import Entry
 from evoact.errors import InputError
 from evoact.formula import Formula, FormulaError, catalogue_name, parse, same
 from evoact.formula.syntax import short
+from evoact.inputs.digest import digest
 from evoact.inputs.settings import plain_key
 from evoact.tasks.resolve import load_task
 from evoact.tasks.several import combine
@@ -99,9 +98,8 @@ def check_distinct(entries: Sequence[Entry]) -> None:
 
 def default_folder(words: Sequence[str], settings: Mapping[str, Any]) -> Path:
     """A folder under runs/ that only the same settings lead to."""
-    digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:6]
     stems = (re.sub(r"[^a-z0-9]+", "-", Path(w).name.lower()).strip("-")[:24] for w in words)
-    return Path("runs", "-".join([*filter(None, stems), digest]))
+    return Path("runs", "-".join([*filter(None, stems), digest(settings, 6)]))
 
 
 def unused_label(label: str, taken: Container[str]) -> str:

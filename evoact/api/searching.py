@@ -89,7 +89,7 @@ def search(campaign: str | Path | None = None, **options: Any) -> Run | DryRun:
         journal, say = scheduler.journal, scheduler.progress.say
         journal.begin(
             "campaign",
-            identity | {"task": parcel.identity, **_strategy_code(strategy)},
+            identity | {"task": parcel.identity, **strategy_code(strategy)},
             task={"name": task.name, "metric": task.metric, "direction": task.direction},
             task_options=describe_task(chosen, absolute=True),
             baselines=[asdict(entry) for entry in baselines],
@@ -112,7 +112,7 @@ def search(campaign: str | Path | None = None, **options: Any) -> Run | DryRun:
     return deliver(Run(folder, journal.history))
 
 
-def _strategy_code(strategy: Strategy) -> dict[str, Any]:
+def strategy_code(strategy: Strategy) -> dict[str, Any]:
     """Digests of a user's own strategy, so that a run does not mix two versions of it."""
     kind = type(strategy)
     return {} if is_library(kind.__module__) else {"strategy_code": user_callable(kind).code}

@@ -93,10 +93,14 @@ class Run:
     @cached_property
     def transfer(self) -> Panel | None:
         """The latest verdict on each other task."""
+        return Panel.of(list(self.transfers.values())) if self.transfers else None
+
+    @cached_property
+    def transfers(self) -> dict[str, Verdict]:
+        """The same verdicts, by their tasks' `key_at_any_rate`."""
         notes = self.history.notes
         verdicts = map(Verdict.from_json, self.history.notes_under("verdicts/transfer"))
-        latest = {notes[f"contests/{v.prefix}"]["subject"]: v for v in verdicts}
-        return Panel.of(list(latest.values())) if latest else None
+        return {notes[f"contests/{v.prefix}"]["subject"]: v for v in verdicts}
 
     @property
     def champion(self) -> str | None:

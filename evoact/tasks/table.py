@@ -1,7 +1,5 @@
 """A table of recorded scores, replayed as a task. It trains nothing, and imports no torch."""
 
-import hashlib
-import json
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,6 +8,7 @@ from typing import Any
 
 from evoact.errors import EvoactError, InputError, suggest
 from evoact.formula import Formula, FunctionSet, parse
+from evoact.inputs.digest import digest
 from evoact.inputs.paths import expanded
 from evoact.tasks.trial import Direction, Trial
 
@@ -59,8 +58,7 @@ class Table:
 
     def prepare(self) -> dict[str, Any]:
         rows = sorted((formula.text, scores) for formula, scores in self.scores.items())
-        digest = hashlib.sha256(json.dumps(rows).encode()).hexdigest()[:16]
-        return {"table": digest, "direction": self.direction}
+        return {"table": digest(rows, 16), "direction": self.direction}
 
     def train(self, formula: str, trial: Trial) -> float:
         entry = self.entry(parse(formula))

@@ -1,6 +1,5 @@
 """A slot runs one trial at a time, somewhere."""
 
-import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import Any, Protocol
 import cloudpickle
 
 from evoact.errors import InputError
+from evoact.inputs.digest import digest
 from evoact.tasks.trial import Job, Outcome, Task
 
 
@@ -34,12 +34,12 @@ class Parcel:
 
     @cached_property
     def key(self) -> str:
-        return _digest(self.identity)
+        return digest(self.identity, 12)
 
     @cached_property
     def key_at_any_rate(self) -> str:
         """Tuning picks the rate, so to a verdict, tasks that differ only in it are one task."""
-        return _digest(_without_rate(self.identity))
+        return digest(_without_rate(self.identity), 12)
 
     @cached_property
     def payload(self) -> bytes:
@@ -50,10 +50,6 @@ class Parcel:
                 f"The task {self.task.name} cannot be sent to a worker process ({error}). Create"
                 " files, locks and connections inside the function, or pass workers=0."
             ) from error
-
-
-def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
 
 
 def _without_rate(value: Any) -> Any:
