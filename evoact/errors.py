@@ -1,4 +1,4 @@
-"""The errors that evoact raises on purpose."""
+"""The errors that evoact raises on purpose, and the pieces of their messages."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -10,6 +10,12 @@ class EvoactError(Exception):
 
 class InputError(EvoactError, ValueError):
     """A formula, file or setting that cannot be used. The command line exits with 2."""
+
+
+def short(value: object) -> str:
+    """What the user gave, as a message quotes it. It may be thousands of characters long."""
+    text = repr(value)
+    return text if len(text) <= 60 else f"{text[:56]}...{text[-1]}"
 
 
 def suggest(word: object, known: Iterable[str]) -> str:

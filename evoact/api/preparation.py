@@ -9,9 +9,8 @@ from typing import Any
 
 from evoact.api.options import RECIPE_FLAGS, TaskOptions
 from evoact.campaign.judging import Entry
-from evoact.errors import InputError
+from evoact.errors import InputError, short
 from evoact.formula import Formula, FormulaError, catalogue_name, parse, same
-from evoact.formula.syntax import short
 from evoact.inputs.digest import digest
 from evoact.inputs.settings import plain_key
 from evoact.tasks.resolve import load_task

@@ -5,13 +5,13 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from evoact.errors import suggest
+from evoact.errors import short, suggest
 from evoact.formula.catalogue import catalogue_name
 from evoact.formula.graph import Formula, FormulaError
 from evoact.formula.node import Node, walk
 from evoact.formula.numeric import compute
 from evoact.formula.printer import to_text
-from evoact.formula.syntax import read, short
+from evoact.formula.syntax import read
 
 MAX_LENGTH = 20_000
 

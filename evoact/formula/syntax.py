@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Sequence
 from functools import cache
 
-from evoact.errors import suggest
+from evoact.errors import short, suggest
 from evoact.formula import node as nodes
 from evoact.formula.catalogue import CATALOGUE, catalogue_name
 from evoact.formula.graph import MAX_DEPTH, Composer, Formula, FormulaError, check_limits
@@ -52,10 +52,6 @@ def _tree(text: str) -> ast.expr:
         reason = getattr(error, "msg", "invalid syntax").split(". ")[0]
         hint = " Write products with '*', as in 2*x." if re.search(r"\b\d+ ?[a-z(]", text) else ""
         raise FormulaError(f"cannot read {short(text)} ({reason})", hint) from None
-
-
-def short(text: str) -> str:
-    return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
 class _Reader:

@@ -12,10 +12,9 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, Field
 
-from evoact.errors import InputError, suggest
+from evoact.errors import InputError, short, suggest
 from evoact.formula import Formula, FormulaError, FunctionSet, flaw, parse
 from evoact.formula.node import X, substitute, variable, walk
-from evoact.formula.syntax import short
 from evoact.grammar.nesting import Nesting
 from evoact.grammar.space import VARIABLES, Grammar
 from evoact.inputs.lists import rejoined

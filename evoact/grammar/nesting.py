@@ -3,11 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from evoact.errors import suggest
+from evoact.errors import short, suggest
 from evoact.formula import Formula, FormulaError
 from evoact.formula.node import Node, fold
 from evoact.formula.primitives import ALIASES, PRIMITIVES
-from evoact.formula.syntax import short
 
 # max(a, 0) and min(a, 0) are primitives of their own, but users know them as max and min.
 _SPELLED = {"max0": "max", "min0": "min"}

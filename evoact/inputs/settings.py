@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
-from evoact.errors import InputError, suggest
+from evoact.errors import InputError, short, suggest
 
 Keys = tuple[Any, ...]
 Complain = Callable[[Keys, str, str], InputError]
@@ -40,7 +40,7 @@ def validate(model: type[M], values: Mapping[str, Any], complain: Complain = _un
         for error in errors
         if _present(error["loc"], tidy) == keys and error["msg"].startswith("Input should be")
     )
-    given = "empty" if first["input"] is None else _short(first["input"])
+    given = "empty" if first["input"] is None else short(first["input"])
     if wanted:
         raise complain(keys, f"{place(keys)} should be {' or '.join(wanted)}, not {given}", "")
     raise complain(keys, f"{place(keys)} cannot be {given}", f" {first['msg']}.")
@@ -49,11 +49,6 @@ def validate(model: type[M], values: Mapping[str, Any], complain: Complain = _un
 def place(keys: Keys) -> str:
     """Keys as a message names them: `unary[3]`, `network.depth`."""
     return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys).lstrip(".")
-
-
-def _short(value: object) -> str:
-    text = repr(value)
-    return text if len(text) <= 60 else text[:57] + "..."
 
 
 def _present(location: Keys, values: Any) -> Keys:
@@ -88,7 +83,7 @@ def _tidy(
         elif model.model_config.get("extra") == "allow":
             tidy[given] = value
         else:
-            raise complain((*at, given), f"unknown key {_short(given)}", suggest(key, fields))
+            raise complain((*at, given), f"unknown key {short(given)}", suggest(key, fields))
     return tidy
 
 
@@ -106,4 +101,4 @@ def _tidy_value(annotation: Any, value: Any, at: Keys, complain: Complain) -> An
         return value
     if plain_key(value) in choices or {str, int, float, bool} & set(members):
         return choices.get(plain_key(value), value)
-    raise complain(at, f"unknown {place(at)} {_short(value)}", suggest(value, choices.values()))
+    raise complain(at, f"unknown {place(at)} {short(value)}", suggest(value, choices.values()))

@@ -10,8 +10,8 @@ from pydantic import create_model
 
 from evoact.errors import InputError, suggest
 from evoact.grammar import Grammar
-from evoact.inputs import validate
 from evoact.inputs.python import load_object
+from evoact.inputs.settings import validate
 from evoact.strategies.strategy import Strategy
 
 ENTRY_POINT_GROUP = "evoact.strategies"

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from pydantic import BaseModel
 
 from evoact.errors import InputError
-from evoact.inputs import validate
+from evoact.inputs.settings import validate
 from evoact.inputs.yaml import read_yaml
 
 
