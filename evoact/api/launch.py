@@ -12,7 +12,7 @@ from evoact.campaign.journal import Journal
 from evoact.campaign.progress import Progress
 from evoact.campaign.scheduler import Scheduler
 from evoact.errors import InputError
-from evoact.tasks.trial import Replay, Task
+from evoact.tasks.trial import Replay, Task, all_prefer_cpu, notes_of
 from evoact.workers.crowding import CrowdingPool
 from evoact.workers.devices import MOST_PER_GPU, choose_devices, cores
 from evoact.workers.inline import Inline
@@ -31,8 +31,8 @@ def launch(
         Journal(folder) as journal,
         closing(workers),  # before the journal, so that no trial ends with nowhere to go
     ):
-        # What was left out of her data, and how it was read, must never pass in silence.
-        for note in dict.fromkeys(note for task in tasks for note in getattr(task, "notes", ())):
+        # What was left out of the data, and how it was read, must never pass in silence.
+        for note in notes_of(tasks):
             print(note, file=sys.stderr)
         yield Scheduler(journal, workers, progress)
 
@@ -40,17 +40,16 @@ def launch(
 def _workers(options: WorkerOptions, tasks: Sequence[Task], progress: Progress) -> Workers:
     if all(isinstance(task, Replay) for task in tasks):
         return Inline()
+    device = "cpu" if options.device == "auto" and all_prefer_cpu(tasks) else options.device
     if options.cluster is not None:
         if options.workers is not None:
             raise InputError("A cluster brings its own workers. Drop --workers.")
         from evoact.workers.cluster import Cluster
 
         return Cluster(
-            options.cluster, options.device, options.threads, options.trial_timeout, progress.say
+            options.cluster, device, options.threads, options.trial_timeout, progress.say
         )
-    # MNIST-1D children are so small that a GPU would spend its time launching kernels.
-    small = all(task.name.startswith("mnist1d") for task in tasks)
-    devices = choose_devices("cpu" if small and options.device == "auto" else options.device)
+    devices = choose_devices(device)
     if options.workers == 0:
         return Inline(devices[0], options.threads)
     fitting = max(1, cores() // options.threads)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from evoact.tasks.data.cache import Source, Stored, stored
 from evoact.tasks.data.dataset import Kind
+from evoact.tasks.data.mnist1d import Mnist1d
 from evoact.tasks.model import UserModel
 from evoact.tasks.recipe import Recipe
 from evoact.tasks.trial import Direction, Trial
@@ -19,6 +20,8 @@ _METRICS = {
     "regression": "mean squared error",
     "language": "cross-entropy (nats per character)",
 }
+_SMALL_NETWORKS = ("conv1d", "mlp", "mlp-bn")
+_SMALL_SIZES = {"depth": 8, "width": 128, "batch": 256}
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,17 @@ class ChildTask:
     @property
     def settings(self) -> Mapping[str, Any]:
         return self.recipe.model_dump()
+
+    @property
+    def prefers_cpu(self) -> bool:
+        """Whether the child is so small that a GPU would spend its time launching kernels."""
+        recipe = self.recipe
+        return (
+            isinstance(self.source, Mnist1d)
+            and self.model is None
+            and recipe.network in _SMALL_NETWORKS
+            and all((getattr(recipe, size) or 0) <= most for size, most in _SMALL_SIZES.items())
+        )
 
     def prepare(self) -> dict[str, Any]:
         _PREPARED[self.source] = data = stored(self.source)

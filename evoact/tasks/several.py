@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from evoact.errors import InputError
 from evoact.formula import Formula
 from evoact.tasks.table import Table
-from evoact.tasks.trial import Direction, Ended, Job, Task, Trial
+from evoact.tasks.trial import Direction, Ended, Job, Task, Trial, all_prefer_cpu, notes_of
 
 # asinh(score / _TINY) is a logarithm that keeps the order of zero and of negative scores.
 _TINY = 1e-12
@@ -46,7 +46,11 @@ class Several:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return tuple(note for task in self.tasks for note in getattr(task, "notes", ()))
+        return notes_of(self.tasks)
+
+    @property
+    def prefers_cpu(self) -> bool:
+        return all_prefer_cpu(self.tasks)
 
     def prepare(self) -> dict[str, Any]:
         identities = [task.prepare() for task in self.tasks]

@@ -1,7 +1,7 @@
 """What a task is, what it is asked to train, and what comes back. Nothing here imports torch."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol, runtime_checkable
@@ -61,7 +61,10 @@ class Ended(BaseException):
 
 
 class Task(Protocol):
-    """Trains a child network and scores it. It is small when pickled: data stays on disk."""
+    """Trains a child network and scores it. It is small when pickled: data stays on disk.
+
+    It may also have `notes` on how its data was read, and `prefers_cpu`.
+    """
 
     @property
     def name(self) -> str: ...
@@ -160,3 +163,13 @@ class Trial:
 def sign(direction: Direction) -> int:
     """The factor that makes higher scores better."""
     return 1 if direction == "maximize" else -1
+
+
+def notes_of(tasks: Iterable[Task]) -> tuple[str, ...]:
+    """The tasks' notes, each once."""
+    return tuple(dict.fromkeys(note for task in tasks for note in getattr(task, "notes", ())))
+
+
+def all_prefer_cpu(tasks: Iterable[Task]) -> bool:
+    """Whether a GPU would help none of the tasks."""
+    return all(isinstance(task, Replay) or getattr(task, "prefers_cpu", False) for task in tasks)
