@@ -10,12 +10,11 @@ from pydantic import TypeAdapter
 
 from evoact.api.deliverables import COMPARISON
 from evoact.campaign.comparison import Comparison
-from evoact.campaign.history import FILE, read_history
+from evoact.campaign.history import FILE, History, journal_folder, read_history
 from evoact.campaign.panel import Panel
 from evoact.campaign.run import Run
 from evoact.campaign.verdict import Verdict
 from evoact.errors import InputError
-from evoact.inputs.paths import expanded
 from evoact.reports import REPORT, write_page
 
 Reportable = Run | Panel | Comparison
@@ -36,8 +35,7 @@ def report(
     if isinstance(source, Reportable):
         result, folder = source, getattr(source, "folder", None)
     else:
-        folder = expanded(source)
-        folder = folder.parent if folder.name == FILE else folder
+        folder = journal_folder(source)
         result = _read(folder)
     if out is None:
         if folder is None:
@@ -55,14 +53,14 @@ def _read(folder: Path) -> Reportable:
             raise InputError(
                 f"{path} is damaged. Remove it and run the comparison again."
             ) from None
-    history = read_history(folder / FILE)[0] if (folder / FILE).is_file() else None
-    holds = history.header.get("holds") if history else None
-    if history and holds == "campaign":
+    history = read_history(folder / FILE)[0] if (folder / FILE).is_file() else History()
+    holds = history.header.get("holds")
+    if holds == "campaign":
         return Run(folder, history)
-    if history and holds == "eval":
+    if holds == "eval":
         verdicts = map(Verdict.from_json, history.notes_under("verdicts/eval"))
         if latest := {verdict.task: verdict for verdict in verdicts}:
             return replace(Panel.of(list(latest.values())), folder=str(folder))
     if holds in ("eval", "compare"):
-        raise InputError(f"{folder} has no result yet. The same `evoact {holds}` resumes it.")
+        raise InputError(f"{folder} has no result yet. The same `{history.command}` resumes it.")
     return Run.load(folder)  # which says what is wrong

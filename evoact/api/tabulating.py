@@ -1,6 +1,7 @@
 """`evoact.tabulate`."""
 
 import json
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,10 @@ MAX_GENOMES = 1_000_000
 
 @dataclass(frozen=True)
 class Tabulated:
-    """`missing` counts the functions that the table lacks because a training failed."""
+    """What the table's file holds. Every function in it has at least `seeds` scores.
+
+    `missing` counts the functions that lack a seed that was asked for, as its training failed.
+    """
 
     path: Path
     functions: int
@@ -66,7 +70,7 @@ def tabulate(**options: Any) -> Tabulated:
     with launch(chosen, [parcel.task], folder) as scheduler:
         journal = scheduler.journal
         journal.begin("table", {"grammar": grammar.describe(), "task": parcel.identity})
-        _unedited_lines(path, _lines(finished_rows(journal.history), direction))
+        _held_rows(path, journal.history, direction)  # refuses an edited table before training
         formulas = list(distinct_functions(grammar))
         scheduler.progress.say(
             f"{len(formulas):,} functions of {grammar.name} on {parcel.task.name}, into {path}."
@@ -79,9 +83,15 @@ def tabulate(**options: Any) -> Tabulated:
                 _extend(path, folder, rows, journal.history, direction)
                 if not grammar_beside(path).exists():
                     grammar_beside(path).write_text(json.dumps(grammar.describe(), indent=2) + "\n")
-    done = len(rows) // len(seeds)
-    diverged = sum(score is None for _, _, score in rows)
-    return Tabulated(path, done, len(seeds), diverged, len(formulas) - done)
+    held = _held_rows(path, journal.history, direction)
+    scores_of = Counter(formula for formula, _, _ in held)
+    return Tabulated(
+        path,
+        functions=len(scores_of),
+        seeds=min(scores_of.values(), default=0),
+        diverged=sum(score is None for _, _, score in held),
+        missing=len(formulas) - len(rows) // len(seeds),
+    )
 
 
 def _check_grammar_file(path: Path, grammar: Grammar) -> None:
@@ -89,24 +99,22 @@ def _check_grammar_file(path: Path, grammar: Grammar) -> None:
         raise InputError(f"{path} holds another grammar. Choose another name for the table.")
 
 
-def _lines(rows: list[Row], direction: Direction) -> list[bytes]:
-    return table_text(rows, direction).encode().splitlines()
-
-
-def _unedited_lines(path: Path, recorded: list[bytes]) -> set[bytes]:
-    """The table is written anew from the journal, so it must hold nothing else."""
+def _held_rows(path: Path, history: History, direction: Direction) -> list[Row]:
+    """The table's rows. It is written anew from the journal, so it must hold nothing else."""
+    recorded = finished_rows(history)
+    header, *lines = table_text(recorded, direction).encode().splitlines()
     held = set(path.read_bytes().splitlines()) if path.exists() else set()
-    if held - set(recorded):
+    if held - {header, *lines}:
         raise InputError(f"{path} was edited after evoact wrote it. Move it, and run again.")
-    return held
+    return [row for row, line in zip(recorded, lines, strict=True) if line in held]
 
 
 def _extend(
     path: Path, folder: Path, rows: list[Row], history: History, direction: Direction
 ) -> None:
     """Add `rows`. Those of an earlier call, with other seeds, all stay."""
-    recorded = _lines(finished_rows(history), direction)
-    wanted = _unedited_lines(path, recorded) | set(_lines(rows, direction))
+    wanted = {*_held_rows(path, history, direction), *rows}
+    text = table_text((row for row in finished_rows(history) if row in wanted), direction)
     partial = folder / "table.partial"
-    partial.write_bytes(b"".join(line + b"\n" for line in recorded if line in wanted))
+    partial.write_bytes(text.encode())
     partial.replace(path)

@@ -1,6 +1,7 @@
 """A journal's contents, replayed from its lines."""
 
 import json
+import os
 import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,8 +9,12 @@ from typing import Any
 
 from evoact.campaign.records import FORMAT, Record, Training, read_end, read_start
 from evoact.errors import InputError
+from evoact.inputs.paths import expanded
 
 FILE = "journal.jsonl"
+
+# The values of a header's `holds` that are not the name of a command.
+_COMMANDS = {"campaign": "search", "table": "tabulate"}
 
 
 @dataclass
@@ -20,6 +25,12 @@ class History:
     trainings: dict[str, Training] = field(default_factory=dict)
     notes: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def command(self) -> str:
+        """The command that writes such a journal."""
+        holds = self.header["holds"]
+        return f"evoact {_COMMANDS.get(holds, holds)}"
+
     def under(self, prefix: str) -> list[Training]:
         """The finished trainings whose ids lie under `prefix`, in the order of their starts."""
         prefix += "/"
@@ -27,6 +38,12 @@ class History:
 
     def notes_under(self, prefix: str) -> list[Any]:
         return [note for name, note in self.notes.items() if name.startswith(f"{prefix}/")]
+
+
+def journal_folder(given: str | os.PathLike[str]) -> Path:
+    """The folder that the user means, which may be named by its journal."""
+    path = expanded(given)
+    return path.parent if path.name == FILE else path
 
 
 def read_history(path: Path) -> tuple[History, int]:

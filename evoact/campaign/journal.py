@@ -65,7 +65,10 @@ class Journal:
         old = self.history.header
         if _has_work(self.history):
             if old["holds"] != holds:
-                raise InputError(f"{self.folder} holds a {old['holds']}. Choose another with -o.")
+                raise InputError(
+                    f"{self.folder} holds the journal of `{self.history.command}`."
+                    " Choose another folder with -o."
+                )
             if changes := differences(old["identity"], header["identity"]):
                 lines = "".join(f"\n  {change}" for change in changes[:12])
                 raise InputError(

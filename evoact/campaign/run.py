@@ -7,7 +7,7 @@ from pathlib import Path
 from textwrap import fill
 from typing import Any, Literal, Self
 
-from evoact.campaign.history import FILE, History, read_history
+from evoact.campaign.history import FILE, History, journal_folder, read_history
 from evoact.campaign.journal import is_running
 from evoact.campaign.leaderboard import Standing, cost_front, rank
 from evoact.campaign.panel import Panel
@@ -16,7 +16,6 @@ from evoact.campaign.search import cost
 from evoact.campaign.verdict import Verdict
 from evoact.errors import InputError, suggest
 from evoact.grammar import Grammar
-from evoact.inputs.paths import expanded
 from evoact.tasks.trial import Direction, sign
 
 State = Literal["running", "interrupted", "finished"]
@@ -35,8 +34,7 @@ class Run:
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
-        folder = expanded(folder)
-        folder = folder.parent if folder.name == FILE else folder
+        folder = journal_folder(folder)
         if not (folder / FILE).is_file():
             near = [*folder.parent.glob(f"*/{FILE}"), *folder.glob(f"*/{FILE}")]
             hint = suggest(folder, (str(path.parent) for path in near))
@@ -44,8 +42,8 @@ class Run:
         history = read_history(folder / FILE)[0]
         if not history.header:
             raise InputError(f"{folder} has not started yet: its journal is empty.")
-        if (holds := history.header["holds"]) != "campaign":
-            raise InputError(f"{folder} holds the journal of `evoact {holds}`, not a campaign.")
+        if history.header["holds"] != "campaign":
+            raise InputError(f"{folder} holds the journal of `{history.command}`, not a campaign.")
         return cls(folder, history)
 
     @cached_property

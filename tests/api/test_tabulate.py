@@ -10,6 +10,7 @@ import evoact
 from evoact.cli.app import app
 from evoact.errors import InputError
 from evoact.formula import parse, values
+from evoact.tasks.trial import Ended
 from tests.strategies.searching import Reward
 
 
@@ -113,3 +114,19 @@ def test_an_edit_made_while_it_trains_is_kept(tabulate, monkeypatch):
 def test_a_name_that_is_no_csv_gets_a_suggestion(tabulate, out, meant):
     with pytest.raises(InputError, match=f"Did you mean '{meant}'"):
         tabulate(Counting(), out=out)
+
+
+def test_the_result_describes_the_table_and_not_the_request(tabulate):
+    tabulate(Counting({3: Ended("diverged", 1)}))
+    table = tabulate(Counting(), seeds=1)
+    assert (table.functions, table.seeds, table.diverged, len(rows())) == (5, 3, 1, 15)
+    table = tabulate(Counting({1: OSError()}), seeds=4)
+    assert (table.functions, table.seeds, table.missing, len(rows())) == (5, 3, 1, 19)
+
+
+def test_a_tables_journal_is_named_by_its_command(tabulate):
+    tabulate(Counting())
+    with pytest.raises(InputError, match="journal of `evoact tabulate`"):
+        evoact.load("t.run")
+    with pytest.raises(InputError, match="journal of `evoact tabulate`"):
+        evoact.evaluate("relu", task=Counting(), out="t.run", workers=0, progress=False)
