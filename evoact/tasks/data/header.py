@@ -97,7 +97,11 @@ def check_quotes(path: Path, header: Header, rows: int) -> None:
             ) from None
 
 
+def is_gzip(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
 def _open(path: Path) -> IO[str]:
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-    opener = gzip.open if path.name.endswith(".gz") else open
+    opener = gzip.open if is_gzip(path) else open
     return opener(path, "rt", encoding="utf-8-sig", newline="")

@@ -29,4 +29,5 @@ class DataOptions(BaseModel):
     @field_validator("ignore", "categorical", "numeric", mode="before")
     @classmethod
     def _listed(cls, value: Any) -> Any:
-        return value.split(",") if isinstance(value, str) else value
+        """A name such as 2020 arrives as a number."""
+        return str(value).split(",") if isinstance(value, str | int | float) else value

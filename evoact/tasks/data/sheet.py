@@ -11,7 +11,14 @@ import duckdb
 from numpy.typing import NDArray
 
 from evoact.errors import InputError, suggest
-from evoact.tasks.data.header import HEADER_WITHIN, check_quotes, find_header, names_target, plain
+from evoact.tasks.data.header import (
+    HEADER_WITHIN,
+    check_quotes,
+    find_header,
+    is_gzip,
+    names_target,
+    plain,
+)
 from evoact.tasks.data.memory import require_memory
 
 _SPARE = 4
@@ -34,8 +41,13 @@ class Sheet:
         columns = {f"c{index}": "VARCHAR" for index in range(len(self.names) + _SPARE)}
         database.execute(
             "CREATE TABLE raw AS SELECT row_number() OVER () AS n, *"
-            f" FROM read_csv(?, delim = ?, columns = ?, {_DIALECT})",
-            [glob.escape(str(path)), header.separator, columns],
+            f" FROM read_csv(?, delim = ?, columns = ?, compression = ?, {_DIALECT})",
+            [
+                glob.escape(str(path)),
+                header.separator,
+                columns,
+                "gzip" if is_gzip(path) else "none",
+            ],
         )
         check_quotes(path, header, self.rows("SELECT count(*) FROM raw")[0][0])
         top = self.rows(f"SELECT * FROM raw ORDER BY n LIMIT {HEADER_WITHIN}")

@@ -301,3 +301,14 @@ def test_what_is_wrong_or_ambiguous_is_refused_with_its_cause(table, text, messa
 def test_without_a_target_the_columns_are_listed(table):
     with pytest.raises(InputError, match=r"--target\. Its columns: size, town, label"):
         table(CLEAN, target=None)
+
+
+@pytest.mark.parametrize("setting", ["ignore", "categorical", "numeric"])
+def test_a_column_named_by_a_number_can_be_set(table, contents, setting):
+    """`--set ignore=2020` arrives as a number."""
+    text = CLEAN.replace("size", "2020")
+    assert contents(table(text, **{setting: 2020})) == contents(table(text, **{setting: ["2020"]}))
+
+
+def test_a_packed_file_is_read_whatever_the_case_of_its_name(table, contents):
+    assert contents(table(gzip.compress(CLEAN.encode()), "D.CSV.GZ")) == contents(table(CLEAN))
