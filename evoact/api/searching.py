@@ -28,8 +28,7 @@ from evoact.campaign.wording import counted
 from evoact.errors import InputError
 from evoact.formula import flaw, parse
 from evoact.grammar import Genome, Grammar, load_grammar
-from evoact.inputs.python_callable import user_callable
-from evoact.inputs.python_sources import is_library
+from evoact.inputs.python import is_library, user_callable
 from evoact.strategies import Strategy, make_strategy
 from evoact.tasks.trial import Replay, Task
 from evoact.workers.slot import Parcel

@@ -52,10 +52,11 @@ class _ShallowScanner(Scanner):
 def read_yaml(path: str | Path) -> Document:
     """Read a mapping in YAML 1.2. Raises `InputError` for anything else."""
     path = expanded(path)
+    content = _bytes(path)
     yaml = YAML(typ="safe", pure=True)
     yaml.Scanner = _ShallowScanner
     try:
-        root = yaml.compose(_bytes(path))
+        root = yaml.compose(content)
     except RecursionError:
         raise InputError(f"{path}: {_TOO_DEEP}.") from None
     except (YAMLError, ValueError, AssertionError, OverflowError) as error:
@@ -86,8 +87,6 @@ def _bytes(path: Path) -> bytes:
 
 
 def _unreadable(path: Path, error: Exception) -> InputError:
-    if isinstance(error, InputError):
-        return error
     mark = getattr(error, "problem_mark", None)
     if mark is None:
         reason = str(error).partition("\n")[0]

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evoact.errors import InputError
-from evoact.inputs.python_callable import UserCallable
+from evoact.inputs.python import UserCallable
 from evoact.tasks.seeding import importing, seeded
 from evoact.tasks.trial import Direction, Trial
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evoact.errors import InputError
-from evoact.inputs.python_callable import UserCallable, user_callable
+from evoact.inputs.python import UserCallable, user_callable
 from evoact.tasks.data.dataset import Dataset
 from evoact.tasks.recipe import Recipe
 from evoact.tasks.seeding import importing

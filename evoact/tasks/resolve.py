@@ -9,9 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from evoact.errors import InputError, suggest
-from evoact.inputs.python import is_reference
-from evoact.inputs.python_callable import user_callable
-from evoact.inputs.python_fingerprint import Fingerprint
+from evoact.inputs.python import Fingerprint, is_reference, user_callable
 from evoact.inputs.settings import plain_key
 from evoact.tasks.builtin import TASKS
 from evoact.tasks.choosing import child_task

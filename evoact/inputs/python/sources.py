@@ -29,7 +29,7 @@ class SourceFile:
         """Every name that an import statement, anywhere in the file, could load as a module."""
         package = self.name if self.is_package else self.name.rpartition(".")[0]
         with suppress(SyntaxError, ValueError):  # Importing the file reports these better.
-            yield from imported_names(ast.parse(self.text), package)
+            yield from _imported_names(ast.parse(self.text), package)
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,7 @@ def gather(
         if file := found.get(name) or _locate(name, roots):
             found[name] = file
             pending += [name.rpartition(".")[0], *file.imports()]
+    # A folder without `__init__.py` is a package too, and the other machine lacks it.
     for name, file in list(found.items()):
         while (name := name.rpartition(".")[0]) and name not in found:
             folder = Path(file.path).parents[file.is_package]
@@ -79,7 +80,7 @@ def read_source(name: str, path: Path) -> SourceFile:
     return SourceFile(name, str(path), text, path.name == "__init__.py")
 
 
-def imported_names(tree: ast.AST, package: str) -> Iterator[str]:
+def _imported_names(tree: ast.AST, package: str) -> Iterator[str]:
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
@@ -146,4 +147,5 @@ class _Finder(MetaPathFinder, Loader):
         self.modules[file.name] = module
 
 
+# One for each snapshot, so that going back to a project brings back the modules that it had run.
 _finder = cache(_Finder)

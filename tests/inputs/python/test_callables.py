@@ -17,8 +17,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evoact.errors import InputError
-from evoact.inputs.python_callable import user_callable
-from evoact.inputs.python_fingerprint import Fingerprint
+from evoact.inputs.python import Fingerprint, user_callable
 
 NOTEBOOK = """
 import json, pickle, sys
@@ -26,7 +25,7 @@ from dataclasses import dataclass
 from functools import cache
 import numpy as np
 import sizes
-from evoact.inputs.python_callable import user_callable
+from evoact.inputs.python import user_callable
 
 @dataclass
 class Config:

@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from evoact.errors import InputError
-from evoact.inputs.python import is_reference, load_object, read_object
+from evoact.inputs.python.reference import is_reference, load_object, read_object
 
 
 def write(folder, files):

@@ -2,7 +2,6 @@
 
 import ast
 import copyreg
-import dis
 import hashlib
 import itertools
 import os
@@ -19,11 +18,12 @@ from typing import Any
 
 import numpy as np
 
-from evoact.inputs.python_sources import Sources, is_library
-from evoact.inputs.python_state import earlier_description
+from evoact.inputs.python.bytecode import captured_variables, imported_modules
+from evoact.inputs.python.sources import Sources, is_library
+from evoact.inputs.python.state import earlier_description
 
 _SHOWN = 80
-_WATCHED = 1000
+_WATCHED = 1000  # the most containers to watch, and the most items in one: each trial copies them
 # Using these changes them, so their state says nothing of the task.
 _RUNNING = (Logger, itertools.count, random.Random, np.random.RandomState)
 
@@ -58,14 +58,14 @@ class Fingerprint:
     def describe(self, value: Any) -> str:
         """The value itself if it is short, and else its type and a digest."""
         if value is None or type(value) in (bool, int, float, complex, str, bytes, range):
-            return _short(repr(value), type(value))
+            return _abridged(repr(value), type(value))
         if isinstance(value, FunctionType | type):
             return self._definition(value)
         if id(value) in self._open:
             return "..."
         self._open.add(id(value))
         earlier = earlier_description(value)
-        described = earlier or _short(self._contents(value), type(value))
+        described = earlier or _abridged(self._contents(value), type(value))
         self._open.remove(id(value))
         is_container = isinstance(value, list | set | dict | deque)
         if earlier or (is_container and max(len(value), len(self.containers)) < _WATCHED):
@@ -84,7 +84,7 @@ class Fingerprint:
             return self.describe(value.item())
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:
             data = np.ascontiguousarray(value).reshape(-1).view(np.uint8)
-            return f"{value.dtype}{list(value.shape)} {hashlib.sha256(data.data).hexdigest()[:16]}"
+            return f"{value.dtype}{list(value.shape)} {_digest(data)}"
         if torch and isinstance(value, torch.Tensor):
             return self._tensor(value.detach().cpu(), torch)
         if isinstance(value, CodeType):
@@ -127,7 +127,7 @@ class Fingerprint:
             sparse = tensor.to_sparse().coalesce()
             return self._all((tuple(sparse.shape), sparse.indices(), sparse.values()))
         data = tensor.contiguous().reshape(-1).view(torch.uint8).numpy()
-        return f"{tensor.dtype}{list(tensor.shape)} {hashlib.sha256(data).hexdigest()[:16]}"
+        return f"{tensor.dtype}{list(tensor.shape)} {_digest(data)}"
 
     def _object(self, value: Any) -> str:
         """Any other object is what pickling would keep of it, or just its type."""
@@ -165,63 +165,22 @@ class Fingerprint:
             }
             self.entries[label] = f"class {self._all(value.__bases__)}"
         else:
-            members = self._captured(value)
+            members = captured_variables(value)
+            self.imports |= imported_modules(value)
             code = self._all((value.__code__, value.__defaults__, value.__kwdefaults__))
             self.entries[label] = f"code {_digest(code)}"
         for name, member in sorted(members.items()):
             described = self.describe(member)
+            # A module, or a function under its own name, would only repeat that name.
             if not isinstance(member, ModuleType) and described.rpartition(".")[2] != name:
                 self.entries[f"{label}: {name}"] = described
         return label
 
-    def _captured(self, function: FunctionType) -> dict[str, Any]:
-        """The outside variables that a function reads, less those that it assigns itself."""
-        steps = list(_instructions(function.__code__))
-        captured = {
-            step.argval: function.__globals__[step.argval]
-            for step in steps
-            if step.opname in ("LOAD_GLOBAL", "LOAD_NAME") and step.argval in function.__globals__
-        }
-        cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
-        for name, cell in cells:
-            with suppress(ValueError):  # The variable is not assigned yet.
-                captured[name] = cell.cell_contents
-        package = function.__globals__.get("__package__") or ""
-        path, owner = "", None
-        for step in steps:
-            name = step.argval
-            if step.opname == "IMPORT_NAME":
-                imported = {name, f"{package}.{name}".strip(".")}
-                self.imports |= imported
-            elif step.opname == "IMPORT_FROM":
-                self.imports |= {f"{module}.{name}" for module in imported}
-            elif step.opname in ("STORE_GLOBAL", "STORE_DEREF"):
-                captured.pop(name, None)
-            # Of her modules, `config.EPOCHS` counts with the value that it has now.
-            if step.opname in ("LOAD_GLOBAL", "LOAD_DEREF"):
-                path, owner = name, captured.get(name)
-            elif step.opname in ("LOAD_ATTR", "LOAD_METHOD") and _is_own_module(owner):
-                path, owner = f"{path}.{name}", getattr(owner, name, None)
-                captured[path] = owner
-            else:
-                owner = None
-        return captured
 
-
-def _is_own_module(value: Any) -> bool:
-    return isinstance(value, ModuleType) and not is_library(value.__name__)
-
-
-def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
-    yield from (step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG")
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _instructions(constant)
-
-
-def _short(text: str, kind: type) -> str:
+def _abridged(text: str, kind: type) -> str:
     return text if len(text) <= _SHOWN else f"{kind.__name__} {_digest(text)}"
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:16]
+def _digest(content: str | np.ndarray) -> str:
+    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content.data
+    return hashlib.sha256(data).hexdigest()[:16]

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from evoact.errors import InputError, suggest
-from evoact.inputs import python_sources
 from evoact.inputs.paths import expanded
-from evoact.inputs.python_sources import Sources, gather, is_library, read_source
+from evoact.inputs.python import sources
+from evoact.inputs.python.sources import Sources, gather, is_library, read_source
 
 _REFERENCE = re.compile(r"(.+\.py)(?:\s*::?\s*([^:/\\]*))?", re.IGNORECASE)
 
@@ -90,6 +90,6 @@ def _module_name(path: Path) -> tuple[Path, str]:
 
 def _user_traceback(error: BaseException) -> str:
     report = traceback.TracebackException.from_exception(error)
-    ours = (__file__, python_sources.__file__, importlib.__file__, "<frozen importlib")
+    ours = (__file__, sources.__file__, importlib.__file__, "<frozen importlib")
     report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(ours)]
     return "".join(report.format()).rstrip()

@@ -6,19 +6,15 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any, Protocol
+from typing import Any
 
 import cloudpickle
 
 from evoact.errors import InputError
-from evoact.inputs.python import FileObject, read_object
-from evoact.inputs.python_fingerprint import Fingerprint, describe_sources
-from evoact.inputs.python_sources import Sources, gather, is_library
-from evoact.inputs.python_state import watching
-
-
-class _Loadable(Protocol):
-    def load(self) -> Any: ...
+from evoact.inputs.python.fingerprint import Fingerprint, describe_sources
+from evoact.inputs.python.reference import FileObject, read_object
+from evoact.inputs.python.sources import Sources, gather, is_library
+from evoact.inputs.python.state import watching
 
 
 @dataclass(frozen=True)
@@ -27,7 +23,7 @@ class UserCallable:
 
     name: str
     code: Mapping[str, str]
-    origin: _Loadable
+    origin: "FileObject | _Live | _Pickled"
 
     def load(self) -> Callable[..., Any]:
         return self.origin.load()
@@ -67,6 +63,8 @@ def _from_file(found: FileObject) -> UserCallable:
 
 @dataclass(frozen=True)
 class _Live:
+    """A function of this process. In any other, it arrives as `_Pickled`."""
+
     function: Callable[..., Any]
     name: str
     sources: Sources
@@ -118,6 +116,8 @@ def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Callabl
 
 @dataclass(frozen=True)
 class _Pickled:
+    """Unpickling waits for `load`, since it may import the modules that `sources` provides."""
+
     payload: bytes
     sources: Sources
 
@@ -130,4 +130,4 @@ class _Pickled:
         return pickle.loads(self.payload)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Pickled, (self.payload, self.sources)
+        return _Pickled, (self.payload, self.sources)  # without the cached function
