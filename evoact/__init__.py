@@ -10,12 +10,12 @@ _HOMES = {
     "Activation": "evoact.nn",
     "EvoactError": "evoact.errors",
     "InputError": "evoact.errors",
-    "Run": "evoact.api.run",
+    "Run": "evoact.api.loading",
     "compare": "evoact.api.comparing",
     "confirm": "evoact.api.confirming",
     "evaluate": "evoact.api.evaluating",
     "init": "evoact.api.starter",
-    "load": "evoact.api.run",
+    "load": "evoact.api.loading",
     "export": "evoact.api.exporting",
     "replace": "evoact.nn",
     "param_groups": "evoact.nn",
@@ -31,9 +31,9 @@ if TYPE_CHECKING:
     from evoact.api.confirming import confirm as confirm
     from evoact.api.evaluating import evaluate as evaluate
     from evoact.api.exporting import export as export
+    from evoact.api.loading import Run as Run
+    from evoact.api.loading import load as load
     from evoact.api.reporting import report as report
-    from evoact.api.run import Run as Run
-    from evoact.api.run import load as load
     from evoact.api.searching import search as search
     from evoact.api.showing import show as show
     from evoact.api.starter import init as init

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from evoact.api.entries import read_entries
 from evoact.api.options import BASELINES
-from evoact.api.preparation import read_entries
 from evoact.campaign.journal import Journal
 from evoact.campaign.judging import Entry, Evidence, judge
 from evoact.campaign.opening import READS_ALL
@@ -24,8 +24,8 @@ from evoact.grammar import load_grammar
 from evoact.strategies import make_strategy
 from evoact.tasks.trial import Outcome, Trial
 from evoact.workers.inline import Inline
+from evoact.workers.parcel import Parcel
 from evoact.workers.pool import Order
-from evoact.workers.slot import Parcel
 
 RIVALS = read_entries(BASELINES, baseline=True)
 # The true means of all candidates, and then of the five baselines, in seed deviations.

@@ -8,24 +8,24 @@ from typing import Any
 
 from evoact.api.campaign_file import gather
 from evoact.api.deliverables import deliver_comparison
+from evoact.api.entries import read_entries
 from evoact.api.launch import launch
-from evoact.api.options import TaskOptions
-from evoact.api.preparation import default_folder, name_of, read_entries, search_task
+from evoact.api.naming import default_folder, name_of
+from evoact.api.options import CompareOptions, TaskOptions
 from evoact.api.searching import encode_starts, search_grammar, strategy_code
 from evoact.api.signature import takes
-from evoact.api.study_options import CompareOptions
+from evoact.api.task_options import search_task
 from evoact.campaign.comparison import Comparison
+from evoact.campaign.comparison.rivalry import Rival, Rivalry
+from evoact.campaign.comparison.scoring import contenders, differences
 from evoact.campaign.journal import Journal
-from evoact.campaign.rivalry import Rival, Rivalry
-from evoact.campaign.scoring import contenders, differences
 from evoact.campaign.search import default_window
 from evoact.errors import InputError
 from evoact.grammar import Grammar
 from evoact.inputs.digest import digest
-from evoact.inputs.paths import expanded
 from evoact.strategies import STRATEGIES, make_strategy
 from evoact.tasks.trial import Replay, sign
-from evoact.workers.slot import Parcel
+from evoact.workers.parcel import Parcel
 
 
 @takes(CompareOptions)
@@ -54,7 +54,7 @@ def compare(
     # Real trainings are worth sharing with other comparisons. A table is just replayed again.
     replayed = {"rivals": labels, "repeats": chosen.repeats} if isinstance(task, Replay) else {}
     named = default_folder(["compare", task.name], identity | replayed)
-    folder = expanded(chosen.out) if chosen.out else named if keep else None
+    folder = chosen.out or (named if keep else None)
     if replayed:
         with Journal(folder) as claim:  # refuses a folder that holds anything else
             claim.begin("compare", identity)

@@ -8,10 +8,11 @@ from evoact.api.campaign_file import gather, overlay
 from evoact.api.deliverables import deliver
 from evoact.api.evaluating import DEFAULT_SEEDS, TUNING_TRIALS
 from evoact.api.launch import launch
+from evoact.api.loading import Run
+from evoact.api.naming import unused_label
 from evoact.api.options import ConfirmOptions, TaskOptions
-from evoact.api.preparation import describe_task, make_task, search_task, unused_label
-from evoact.api.run import Run
 from evoact.api.signature import takes
+from evoact.api.task_options import describe_task, make_task, search_task
 from evoact.campaign.contest import Contest, open_contest
 from evoact.campaign.finalists import leaders
 from evoact.campaign.judging import Entry
@@ -20,7 +21,7 @@ from evoact.campaign.scheduler import Scheduler
 from evoact.campaign.stages import Campaign
 from evoact.errors import InputError
 from evoact.tasks.trial import Replay, sign
-from evoact.workers.slot import Parcel, differences
+from evoact.workers.parcel import Parcel, differences
 
 
 @takes(ConfirmOptions)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
-from evoact.api.run import Run
+from evoact.api.loading import Run
 from evoact.campaign.comparison import Comparison
 from evoact.campaign.panel import Panel
 from evoact.errors import InputError

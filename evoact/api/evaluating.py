@@ -7,10 +7,12 @@ from typing import Any
 
 from evoact.api.campaign_file import gather
 from evoact.api.deliverables import deliver_page
+from evoact.api.entries import read_entries
 from evoact.api.launch import launch
+from evoact.api.naming import default_folder, unused_label
 from evoact.api.options import EvalOptions
-from evoact.api.preparation import default_folder, make_task, read_entries, unused_label
 from evoact.api.signature import takes
+from evoact.api.task_options import make_task
 from evoact.api.typed_values import read_setting, read_value
 from evoact.campaign.contest import Contest, open_contest
 from evoact.campaign.panel import Panel
@@ -19,7 +21,7 @@ from evoact.errors import InputError
 from evoact.formula import Formula
 from evoact.inputs.settings import plain_key
 from evoact.tasks.trial import Replay
-from evoact.workers.slot import Parcel
+from evoact.workers.parcel import Parcel
 
 DEFAULT_SEEDS, TUNING_TRIALS = 5, 8
 MAX_FORMULAS = 10_000

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from evoact.api.options import WorkerOptions
-from evoact.api.terminal import terminal_progress
+from evoact.api.progress import terminal_progress
 from evoact.campaign.journal import Journal
 from evoact.campaign.progress import Progress
 from evoact.campaign.scheduler import Scheduler

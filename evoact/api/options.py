@@ -52,6 +52,8 @@ def option(default: Any, title: str, description: str, **limits: Any) -> Any:
 
 SEEDS = option(None, "N", "Paired seeds to confirm on.", ge=1, le=10_000)
 TUNING_TRIALS = option(None, "N", "Rates to try for each formula; 0 tunes none.", ge=0, le=100)
+START_FROM = option([], "FORMULA", "A formula to start the search from.")
+WINDOW = option(None, "N", "How far results may lag behind proposals.", ge=1)
 
 
 class Options(BaseModel):
@@ -116,14 +118,14 @@ class ContestOptions(SeedOption):
 class SearchOptions(WorkerOptions, ContestOptions, TaskOptions, SpaceOptions):
     strategy: Any = option("evolution", "STRATEGY", "A strategy's name, or file.py:Class.")
     budget: int = option(200, "N", "The search's training, in full trainings.", ge=1, le=MAX_BUDGET)
-    start_from: Several = option([], "FORMULA", "A formula to start the search from.")
+    start_from: Several = START_FROM
     baselines: Several = option(
         BASELINES, "FORMULA", f"A formula to beat. Default: {', '.join(BASELINES)}.", min_length=1
     )
     finalists: int | None = option(None, "N", "Formulas to tune.", ge=1, le=100)
     verdict: bool = option(True, "", "Tune and confirm after the search.")
     early_stopping: bool = option(True, "", "Stop hopeless children early.")
-    window: int | None = option(None, "N", "How far results may lag behind proposals.", ge=1)
+    window: int | None = WINDOW
     time_limit: Duration = option(None, "TIME", "End in time for a verdict, as in 8h.", gt=0)
     dry_run: bool = option(False, "", "Only train a baseline, and estimate the time.")
     out: Folder = option(None, "RUN", "The run's folder. Default: under runs/.")
@@ -142,3 +144,23 @@ class ConfirmOptions(WorkerOptions, TaskOptions):
     finalists: bool = option(
         False, "", "Take every finalist to the other tasks, not just the champion."
     )
+
+
+class TabulateOptions(WorkerOptions, TaskOptions, SpaceOptions):
+    seeds: int = option(3, "N", "Trainings of each function, on seeds 0, 1, ...", ge=1, le=1000)
+    out: Path = option(Path("table.csv"), "TABLE.csv", "The table to write.")
+
+
+class CompareOptions(WorkerOptions, SeedOption, TaskOptions, SpaceOptions):
+    strategies: Several = option([], "A,B,C", "Default: all. random is always included.")
+    repeats: int = option(10, "N", "Searches for each strategy.", ge=2, le=10_000)
+    budget: int = option(100, "N", "Trainings for each search.", ge=1, le=MAX_BUDGET)
+    random_budget: int | None = option(
+        None, "N", "A larger budget for random alone.", ge=1, le=MAX_BUDGET
+    )
+    seeds: int = option(
+        5, "N", "Fresh seeds to judge a pick on. A table holds one back.", ge=1, le=1000
+    )
+    start_from: Several = START_FROM
+    window: int | None = WINDOW
+    out: Folder = option(None, "FOLDER", "Keep the journal and a report here.")

@@ -9,18 +9,13 @@ from typing import Any, Literal, overload
 from evoact.api.campaign_file import gather
 from evoact.api.deliverables import deliver
 from evoact.api.dry_run import DryRun, rehearse
+from evoact.api.entries import check_distinct, read_entries
 from evoact.api.launch import launch
+from evoact.api.loading import Run
+from evoact.api.naming import default_folder, name_of
 from evoact.api.options import SearchOptions, SpaceOptions, TaskOptions
-from evoact.api.preparation import (
-    check_distinct,
-    default_folder,
-    describe_task,
-    name_of,
-    read_entries,
-    search_task,
-)
-from evoact.api.run import Run
 from evoact.api.signature import takes
+from evoact.api.task_options import describe_task, search_task
 from evoact.campaign.judging import Entry
 from evoact.campaign.search import default_window
 from evoact.campaign.stages import Campaign, TimeLimit
@@ -31,7 +26,7 @@ from evoact.grammar import Genome, Grammar, load_grammar
 from evoact.inputs.python import is_library, user_callable
 from evoact.strategies import Strategy, make_strategy
 from evoact.tasks.trial import Replay, Task
-from evoact.workers.slot import Parcel
+from evoact.workers.parcel import Parcel
 
 
 @overload

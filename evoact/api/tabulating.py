@@ -8,9 +8,9 @@ from typing import Any
 
 from evoact.api.campaign_file import gather
 from evoact.api.launch import launch
-from evoact.api.preparation import search_task
+from evoact.api.options import TabulateOptions
 from evoact.api.signature import takes
-from evoact.api.study_options import TabulateOptions
+from evoact.api.task_options import search_task
 from evoact.campaign.history import FILE, History
 from evoact.campaign.tabulation import Row, distinct_functions, finished_rows, train_all
 from evoact.errors import InputError
@@ -19,7 +19,7 @@ from evoact.inputs.paths import expanded
 from evoact.tasks.table import grammar_beside
 from evoact.tasks.table_file import table_text
 from evoact.tasks.trial import Direction
-from evoact.workers.slot import Parcel
+from evoact.workers.parcel import Parcel
 
 MAX_GENOMES = 1_000_000
 

@@ -1,19 +1,11 @@
-"""Progress on standard error: a live leaderboard on a terminal, and plain lines elsewhere."""
+"""Times and tables for a terminal, as both the progress and the commands show them."""
 
-import sys
-import time
 from collections.abc import Iterable
 
-from rich.console import Console, Group
-from rich.live import Live
-from rich.progress_bar import ProgressBar
 from rich.table import Column, Table
 from rich.text import Text
 
-from evoact.campaign.leaderboard import Standing, rank
-from evoact.campaign.progress import Progress
-from evoact.campaign.records import Training
-from evoact.campaign.search import cost
+from evoact.campaign.leaderboard import Standing
 
 
 def duration(seconds: float) -> str:
@@ -45,93 +37,3 @@ def leaderboard_table(places: Iterable[tuple[int, Standing]], metric: str) -> Ta
         cells = (str(place), standing.name or standing.formula, f"{standing.score:#.4g}", seeds)
         table.add_row(*map(Text, cells), style="cyan" if standing.name else None)
     return table
-
-
-class _Lines(Progress):
-    """A line at each stage, and one every few seconds."""
-
-    pause = 10.0
-
-    def __init__(self) -> None:
-        self.name, self.total, self.done = "", 0.0, 0.0
-        self._searched: list[Training] = []
-        self._sign, self.metric = 1, "score"
-        self._since: tuple[float, float] | None = None
-        self._due = 0.0
-
-    def say(self, text: str) -> None:
-        print(text, file=sys.stderr, flush=True)
-
-    def ranks(self, metric: str, sign: int) -> None:
-        self.metric, self._sign = metric, sign
-
-    def stage(self, name: str, total: float) -> None:
-        self.name, self.total, self.done, self._since = name, total, 0.0, None
-        self._due = 0.0
-
-    def finished(self, training: Training, fresh: bool) -> None:
-        if training.outcome is None or "/profile/" in training.id:
-            return
-        searching = training.stage in ("search", "reference")
-        spent = cost(training.outcome) if searching or training.stage == "compare" else 1
-        self.done += spent
-        if searching:
-            self._searched.append(training)
-        if not fresh:
-            if self._since:  # what the journal already held took no time, and sets no pace
-                self._since = self._since[0], self._since[1] + spent
-            return
-        if training.status == "failed":
-            last = training.outcome.message.strip().rpartition("\n")[2]
-            self.say(f"Failed: {training.formula}: {last}")
-        now = time.monotonic()
-        self._since = self._since or (now, self.done)
-        if now >= self._due:
-            self.show()
-            # Ranking a long search takes time, which must stay a small share of the driver's.
-            self._due = now + max(self.pause, 100 * (time.monotonic() - now))
-
-    def line(self) -> str:
-        line = f"{self.name}: {min(self.done, self.total):.0f} of {self.total:.0f} trainings"
-        if self._since and self._since[1] + 2 <= self.done < self.total:
-            pace = (time.monotonic() - self._since[0]) / (self.done - self._since[1])
-            line += f", {duration(max(1.0, (self.total - self.done) * pace))} left"
-        return line
-
-    def leaders(self) -> list[Standing]:
-        return rank(self._searched, self._sign)
-
-    def show(self) -> None:
-        leaders = self.leaders() if self.name == "Search" else []
-        best = (f"; leader {s.name or s.formula} at {s.score:.4g}" for s in leaders)
-        self.say(self.line() + next(best, ""))
-
-
-class _Screen(_Lines):
-    pause = 0.25
-
-    def __init__(self, console: Console) -> None:
-        super().__init__()
-        self._live = Live(console=console, auto_refresh=False, transient=True)
-
-    def say(self, text: str) -> None:
-        self._live.console.print(Text(text), soft_wrap=True)
-
-    def stage(self, name: str, total: float) -> None:
-        super().stage(name, total)
-        self._live.start()
-        self.show()
-
-    def show(self) -> None:
-        places = [(n, s) for n, s in enumerate(self.leaders(), start=1) if n <= 6 or s.name]
-        board = [leaderboard_table(places, self.metric)] if places else []
-        bar = ProgressBar(self.total or 1, self.done, width=60)
-        self._live.update(Group(*board, Text(self.line()), bar), refresh=True)
-
-    def close(self) -> None:
-        self._live.stop()
-
-
-def terminal_progress() -> Progress:
-    console = Console(stderr=True, force_jupyter=False)
-    return _Screen(console) if console.is_terminal and not console.is_dumb_terminal else _Lines()

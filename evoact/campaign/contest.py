@@ -16,7 +16,7 @@ from evoact.campaign.verdict import Verdict
 from evoact.formula import catalogue_name, parse
 from evoact.formula.resemblance import resembles
 from evoact.tasks.trial import Job, Split, sign
-from evoact.workers.slot import Parcel
+from evoact.workers.parcel import Parcel
 
 _OBSERVED_SEEDS = 4
 

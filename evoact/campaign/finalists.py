@@ -14,7 +14,7 @@ from evoact.campaign.seeds import training_seed
 from evoact.formula import parse, same, values
 from evoact.formula.numeric import Array
 from evoact.tasks.trial import Job, sign
-from evoact.workers.slot import Parcel
+from evoact.workers.parcel import Parcel
 
 _GRID = np.linspace(-3, 3, 61)
 # SiLU and Mish correlate above this, and ReLU and either of them below.

@@ -15,7 +15,7 @@ from evoact.campaign.history import FILE, History, read_history
 from evoact.campaign.records import FORMAT, Record, Training, end_record, start_record
 from evoact.errors import EvoactError, InputError
 from evoact.tasks.trial import Outcome
-from evoact.workers.slot import differences
+from evoact.workers.parcel import differences
 
 _LOCK, _RESERVE = ".lock", ".reserve"
 # Freed when the disk fills up, so that the trials that have just ended still get written.

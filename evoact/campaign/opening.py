@@ -6,7 +6,7 @@ from evoact.campaign.records import Record, Training
 from evoact.campaign.scheduler import Scheduler
 from evoact.errors import InputError
 from evoact.tasks.trial import Job
-from evoact.workers.slot import Parcel
+from evoact.workers.parcel import Parcel
 
 READS_ALL = frozenset({"lr", "seed", "split"})
 

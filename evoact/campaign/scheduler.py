@@ -11,8 +11,8 @@ from evoact.campaign.progress import Progress
 from evoact.campaign.records import Record, Training
 from evoact.errors import EvoactError
 from evoact.tasks.trial import Job, Outcome
+from evoact.workers.parcel import Parcel
 from evoact.workers.pool import Order, Workers
-from evoact.workers.slot import Parcel
 
 MAX_FAILURES_IN_A_ROW = 10
 _WATCH_EVERY = 0.1

@@ -14,7 +14,7 @@ from evoact.formula import parse
 from evoact.grammar import as_genome
 from evoact.strategies import Proposal, Result
 from evoact.tasks.trial import Job, Outcome, sign
-from evoact.workers.slot import Parcel
+from evoact.workers.parcel import Parcel
 
 # Even a child that diverges at once is built and compiled.
 _LEAST_COST = 0.05

@@ -21,7 +21,7 @@ from evoact.formula import parse
 from evoact.grammar import Genome
 from evoact.strategies import Strategy
 from evoact.tasks.trial import Job, Replay, sign
-from evoact.workers.slot import Parcel
+from evoact.workers.parcel import Parcel
 
 
 def _reference_seeds(budget: int) -> int:

@@ -9,7 +9,7 @@ from evoact.campaign.scheduler import Scheduler
 from evoact.formula import Formula, FunctionSet, flaw
 from evoact.grammar import Grammar
 from evoact.tasks.trial import Job
-from evoact.workers.slot import Parcel
+from evoact.workers.parcel import Parcel
 
 Row = tuple[str, int, float | None]
 

@@ -16,7 +16,7 @@ from evoact.campaign.records import Training
 from evoact.campaign.scheduler import Scheduler
 from evoact.campaign.stopping import score_at
 from evoact.tasks.trial import Job, Outcome, sign
-from evoact.workers.slot import Parcel
+from evoact.workers.parcel import Parcel
 
 # Trials that every study gains while any study's best rate is still at an end of its range.
 EXTRA_TRIALS = 4

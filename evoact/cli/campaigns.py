@@ -24,7 +24,7 @@ def search(
     The same command again resumes the run, and a larger --budget extends it.
     """
     from evoact.api.dry_run import DryRun
-    from evoact.cli.views import dry_run_view, run_view
+    from evoact.cli.campaign_views import dry_run_view, run_view
 
     result = evoact.search(campaign, **options)
     if isinstance(result, DryRun):
@@ -35,7 +35,7 @@ def search(
 @command()
 def status(run: RunFolder) -> Output:
     """Show a run's progress, leaderboard and verdict."""
-    from evoact.cli.views import run_view
+    from evoact.cli.campaign_views import run_view
 
     loaded = evoact.load(run)
     return Output(loaded.summary(), run_view(loaded))
@@ -44,7 +44,7 @@ def status(run: RunFolder) -> Output:
 @command(ConfirmOptions, resumable=True)
 def confirm(run: RunFolder, **options: Any) -> Output:
     """Test a run's champion against the baselines, on its own task or on others."""
-    from evoact.cli.views import run_view
+    from evoact.cli.campaign_views import run_view
 
     confirmed = evoact.confirm(run, **options)
     return Output(confirmed.summary(), run_view(confirmed, leaderboard=False))
@@ -56,7 +56,7 @@ def evaluate(
     **options: Any,
 ) -> Output:
     """Train formulas on the same seeds, and say whether one beats the rest."""
-    from evoact.cli.views import evaluation_view
+    from evoact.cli.campaign_views import evaluation_view
 
     panel = evoact.evaluate(formulas, keep=True, **options)
     return Output({"rows": list(map(asdict, panel)), **asdict(panel)}, evaluation_view(panel))

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import evoact
-from evoact.api.study_options import CompareOptions, TabulateOptions
+from evoact.api.options import CompareOptions, TabulateOptions
 from evoact.cli.command import Output, command
 
 

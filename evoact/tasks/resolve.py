@@ -12,7 +12,7 @@ from evoact.errors import InputError, suggest
 from evoact.inputs.python import Fingerprint, is_reference, user_callable
 from evoact.inputs.settings import plain_key
 from evoact.tasks.builtin import TASKS
-from evoact.tasks.choosing import child_task
+from evoact.tasks.child_setup import child_task
 from evoact.tasks.function import FunctionTask, check_signature
 from evoact.tasks.request import Request, is_task_file, over_file
 from evoact.tasks.seeding import importing

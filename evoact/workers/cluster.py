@@ -14,8 +14,9 @@ from evoact import __version__
 from evoact.errors import EvoactError, InputError
 from evoact.tasks.trial import Job, Outcome
 from evoact.workers.devices import MOST_PER_GPU, choose_devices
+from evoact.workers.parcel import Parcel, differences
 from evoact.workers.pool import Pool
-from evoact.workers.slot import Crash, Gone, Parcel, differences
+from evoact.workers.slot import Crash, Gone
 
 try:
     from distributed import Client, KilledWorker

@@ -11,7 +11,8 @@ from typing import Protocol
 
 from evoact.tasks.running import OUT_OF_MEMORY
 from evoact.tasks.trial import Job, Outcome
-from evoact.workers.slot import Crash, Gone, Parcel, Slot
+from evoact.workers.parcel import Parcel
+from evoact.workers.slot import Crash, Gone, Slot
 
 ATTEMPTS = 3
 # A hang is likelier than a crash to recur, and each one costs a whole time limit.

@@ -11,8 +11,9 @@ from loky import BrokenProcessPool, ProcessPoolExecutor
 from loky.process_executor import ShutdownExecutorError
 
 from evoact.tasks.trial import Job, Outcome
-from evoact.workers import child
-from evoact.workers.slot import Crash, Parcel
+from evoact.workers import worker
+from evoact.workers.parcel import Parcel
+from evoact.workers.slot import Crash
 
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
@@ -30,7 +31,7 @@ class ProcessSlot:
 
     def receive(self, key: str, payload: bytes, prepare: bool = False) -> dict[str, Any] | None:
         """Hand the process a pickled task. With `prepare`, return its identity on this machine."""
-        identity = self._call(child.load, key, payload, prepare, start=True)
+        identity = self._call(worker.load, key, payload, prepare, start=True)
         self._loaded.add(key)
         return identity
 
@@ -38,11 +39,11 @@ class ProcessSlot:
         return self.run_loaded(parcel.key, job)
 
     def run_loaded(self, key: str, job: Job) -> Outcome:
-        return self._call(child.run, key, job, self.device)
+        return self._call(worker.run, key, job, self.device)
 
     def has_room(self) -> bool:
         try:
-            return bool(self._call(child.has_room, self.device))
+            return bool(self._call(worker.has_room, self.device))
         except Crash:
             return False
 
@@ -77,5 +78,5 @@ class ProcessSlot:
         # glibc then reuses a step's large tensors, instead of faulting fresh pages in each time.
         env |= {"MALLOC_MMAP_THRESHOLD_": str(1 << 25), "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
         return ProcessPoolExecutor(
-            max_workers=1, initializer=child.begin, initargs=(os.getpid(),), env=env
+            max_workers=1, initializer=worker.begin, initargs=(os.getpid(),), env=env
         )

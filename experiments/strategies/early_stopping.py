@@ -23,7 +23,7 @@ from evoact.grammar import load_grammar
 from evoact.strategies import make_strategy
 from evoact.tasks.table import load_table
 from evoact.workers.inline import Inline
-from evoact.workers.slot import Parcel
+from evoact.workers.parcel import Parcel
 
 
 class Curves:

@@ -17,7 +17,7 @@ from evoact.formula import parse, values
 from evoact.grammar import load_grammar
 from evoact.strategies import make_strategy
 from evoact.workers.inline import Inline
-from evoact.workers.slot import Parcel
+from evoact.workers.parcel import Parcel
 
 GRID = np.linspace(-3, 3, 31)
 TARGET = values(parse("mish"), GRID)

@@ -13,7 +13,7 @@ from evoact.campaign.scheduler import Scheduler
 from evoact.campaign.tuning import tune
 from evoact.tasks.trial import Ended
 from evoact.workers.inline import Inline
-from evoact.workers.slot import Parcel
+from evoact.workers.parcel import Parcel
 from tests.synthetic import Synthetic
 
 ENTRIES = [Entry("relu", "max(x, 0)"), Entry("tanh", "tanh(x)")]

@@ -12,7 +12,7 @@ from evoact.formula import parse, values
 from evoact.grammar import Grammar, load_grammar
 from evoact.strategies import make_strategy
 from evoact.workers.inline import Inline
-from evoact.workers.slot import Parcel
+from evoact.workers.parcel import Parcel
 
 CORE = load_grammar("core-unit")
 _GRID = np.linspace(-3, 3, 31)

@@ -9,8 +9,9 @@ import torch
 import evoact
 from evoact.tasks.trial import Job, Outcome
 from evoact.workers import crowding, devices
+from evoact.workers.parcel import Parcel
 from evoact.workers.pool import Order, Pool
-from evoact.workers.slot import Crash, Parcel
+from evoact.workers.slot import Crash
 from tests.synthetic import Synthetic, die
 
 PARCEL = Parcel.of(Synthetic())

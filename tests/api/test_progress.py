@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from evoact.api import terminal
+from evoact.api.progress import _Lines
 from evoact.campaign.records import Training
 from evoact.tasks.trial import Job, Outcome
 
@@ -10,13 +10,13 @@ from evoact.tasks.trial import Job, Outcome
 @pytest.fixture
 def clock(monkeypatch):
     clock = SimpleNamespace(now=0.0)
-    monkeypatch.setattr(terminal, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr("evoact.api.progress.time", SimpleNamespace(monotonic=lambda: clock.now))
     return clock
 
 
 def line_after(clock, trials):
     """Each trial is its work and whether it is fresh. A full training takes a second."""
-    progress = terminal._Lines()
+    progress = _Lines()
     progress.stage("Comparison", 10)
     for number, (work, fresh) in enumerate(trials):
         clock.now += work * fresh

@@ -1,4 +1,4 @@
-"""The run that users hold."""
+"""`evoact.load`, and what users' runs add to `campaign.run.Run`: pandas and notebooks."""
 
 import html
 from pathlib import Path

@@ -16,7 +16,7 @@ from evoact.errors import InputError
 from evoact.grammar import Genome
 from evoact.strategies import Strategy
 from evoact.tasks.trial import Job, Replay, sign
-from evoact.workers.slot import Parcel
+from evoact.workers.parcel import Parcel
 
 
 @dataclass(frozen=True)

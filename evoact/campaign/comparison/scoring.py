@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from evoact.campaign.comparison import Contender, Difference, Point
+from evoact.campaign.comparison.rivalry import Attempt, Rival
 from evoact.campaign.records import Training
-from evoact.campaign.rivalry import Attempt, Rival
 from evoact.campaign.statistics import LEVEL, Lead
 from evoact.errors import EvoactError
 from evoact.formula import Formula, parse
