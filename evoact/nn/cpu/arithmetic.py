@@ -1,4 +1,4 @@
-"""The two functions that are compiled for each formula. Both work on one vector."""
+"""The two functions that are compiled for each formula. Both work on `width` registers."""
 
 import operator
 from collections.abc import Callable, Sequence
@@ -45,23 +45,23 @@ class Arithmetic:
     gradient of x, and adds those of the parameters to `sums` in the lanes where `live` is 1.
     """
 
-    def __init__(self, formula: Formula, target: Target) -> None:
-        self._library = Library(arithmetic_code(formula, target))
+    def __init__(self, formula: Formula, target: Target, width: int = 1) -> None:
+        self._library = Library(arithmetic_code(formula, target, width))
         self.value, self.slope = map(self._library.address, ("value", "slope"))
 
 
 arithmetic = lru_cache(maxsize=128)(Arithmetic)
 
 
-def arithmetic_code(formula: Formula, target: Target) -> bytes:
+def arithmetic_code(formula: Formula, target: Target, width: int = 1) -> bytes:
     root, slopes = lower(formula)
-    lanes = target.lanes
+    lanes = target.lanes * width
 
-    forward = Code("value")
+    forward = Code("value", target.lanes)
     x = forward.argument("float", lanes)
     (y,) = _compute([root], formula, {X: x}, forward.argument("ptr"))
 
-    backward = Code("slope")
+    backward = Code("slope", target.lanes)
     x, g, live = (backward.argument("float", lanes) for _ in range(3))
     dx, *shares = _compute(slopes, formula, {X: x, UPSTREAM: g}, backward.argument("ptr"))
     sums = backward.argument("ptr")

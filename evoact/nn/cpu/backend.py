@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from evoact.formula import Formula
 from evoact.nn.cpu import loops
 from evoact.nn.cpu.arithmetic import arithmetic
 from evoact.nn.cpu.jit import Target, host, supported
@@ -15,6 +16,8 @@ from evoact.nn.cpu.strips import Variant
 from evoact.nn.operands import Launch, Layout, Norm, Operands, Running
 
 _GRAIN = 32_768  # the fewest elements that are worth a thread
+_WIDE_FROM = 65_536  # elements
+_WIDE_UP_TO = 200  # a formula's size
 
 
 @cache
@@ -51,25 +54,38 @@ class CpuBackend:
         if sums:
             launches.append(_routine(loops.collect, self._target).bind(fields | {"parts": 1}))
         if operands.norm:
-            launches.append(_routine(loops.norm_backward, key[0]).bind(fields))
+            launches.append(_routine(loops.norm_backward, key[0]._replace(width=1)).bind(fields))
         return launches
 
-    def _walk(self, layout: Layout, x: Tensor, slots: int) -> tuple[Variant, dict[str, Any]]:
+    def _walk(
+        self, layout: Layout, x: Tensor, slots: int, width: int = 1
+    ) -> tuple[Variant, dict[str, Any]]:
         _, channels, inner = layout
-        ragged = (channels if inner == 1 else inner) % self._lanes > 0
+        ragged = bool(channels % self._lanes if inner == 1 else inner % (self._lanes * width))
         parts = max(1, min(x.numel() // _GRAIN, threads()))
         fields = layout._asdict() | {"x": x, "parts": parts, "shares": parts, "slots": slots}
         fields["totals"] = (
             x.new_zeros(slots * parts * channels, dtype=torch.float64) if slots else 0
         )
-        return Variant(self._target, x.dtype == torch.bfloat16, inner == 1, ragged), fields
+        return Variant(self._target, x.dtype == torch.bfloat16, inner == 1, ragged, width), fields
+
+    def _width(self, formula: Formula, layout: Layout) -> int:
+        """How many registers to compute at once. With one, each operation waits for the last.
+
+        More take longer to compile, which a small tensor or a long formula would not repay.
+        """
+        width, (outer, channels, inner) = 4 if self._lanes == 16 else 2, layout
+        fits = outer % width == 0 if inner == 1 else inner >= width * self._lanes
+        large = outer * channels * inner >= _WIDE_FROM
+        return width if fits and large and formula.root.size <= _WIDE_UP_TO else 1
 
     def _fields(
         self, operands: Operands, slots: int
     ) -> tuple[tuple[Variant, bool, bool], dict[str, Any]]:
         formula, layout, x, parameters, norm, shortcut = operands
-        variant, fields = self._walk(layout, x, slots)
-        compiled = arithmetic(formula, self._target)
+        width = self._width(formula, layout)
+        variant, fields = self._walk(layout, x, slots, width)
+        compiled = arithmetic(formula, self._target, width)
         # The launch holds `compiled`, so the cache cannot free code that is still to be run.
         fields |= {"compiled": compiled, "value": compiled.value, "slope": compiled.slope}
         fields |= {"parameters": parameters, "count": len(parameters), "shortcut": shortcut}

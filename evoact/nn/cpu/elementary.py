@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from evoact.nn.approximations import fit, odd_tail
-from evoact.nn.cpu.ir import Value
+from evoact.nn.cpu.ir import Value, joined
 
 # A short first part of log(2), so that its whole multiples are exact.
 _LOG2_HIGH = 0.693359375
@@ -39,10 +39,13 @@ def exp(x: Value) -> Value:
     k = (x * (1 / math.log(2))).apply("rint")
     r = k * -_LOG2_LOW + (k * -_LOG2_HIGH + x)
     near = r * r * _polynomial("exp", r) + r + 1
-    if x.lanes == 16:
+    if x.code.native == 16:
         every_lane, usual_rounding = x.code.number(-1, "i16"), x.code.number(4, "i32")
         name = "@llvm.x86.avx512.mask.scalef.ps.512"
-        return x.code.call("float", 16, name, near, k, near, every_lane, usual_rounding)
+        pairs = zip(near.pieces(16), k.pieces(16), strict=True)
+        return joined(
+            [x.code.call("float", 16, name, a, b, a, every_lane, usual_rounding) for a, b in pairs]
+        )
     # 2**k comes in two factors, since it may lie outside float32's range.
     whole = (k + 1.5 * 2**23).cast("bitcast", "i32") - 0x4B400000
     half = whole.op("ashr", 1)

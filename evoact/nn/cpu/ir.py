@@ -92,6 +92,16 @@ class Value:
         text = f"shufflevector {first}, {vector} poison, <{lanes} x i32> zeroinitializer"
         return self.code.emit(self.kind, lanes, text)
 
+    def pieces(self, lanes: int) -> list[Value]:
+        """This vector, cut into shorter ones."""
+        if lanes == self.lanes:
+            return [self]
+        return [self._pick(self, range(at, at + lanes)) for at in range(0, self.lanes, lanes)]
+
+    def _pick(self, other: Value, places: range) -> Value:
+        text = f"shufflevector {self}, {other}, {self.code.counting(places)}"
+        return self.code.emit(self.kind, len(places), text)
+
     def total(self) -> Value:
         """The sum of the lanes."""
         name = f"@llvm.vector.reduce.fadd.{self.suffix}"
@@ -103,6 +113,14 @@ class Value:
         return Place(
             self.code.emit("ptr", 0, f"getelementptr {kind}, {self}, {offset}"), kind, lanes
         )
+
+
+def joined(pieces: list[Value]) -> Value:
+    """One vector from 1, 2, 4, ... of equal length."""
+    if len(pieces) == 1:
+        return pieces[0]
+    first, second = joined(pieces[: len(pieces) // 2]), joined(pieces[len(pieces) // 2 :])
+    return first._pick(second, range(2 * first.lanes))
 
 
 class Place:
@@ -132,10 +150,10 @@ class Place:
 
 
 class Code:
-    """One function, written from top to bottom."""
+    """One function, written from top to bottom, for registers that hold `native` floats."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, native: int) -> None:
+        self.name, self.native = name, native
         self.lines: list[str] = []
         self.declarations: set[str] = set()
         self._arguments: list[Value] = []
@@ -161,10 +179,12 @@ class Code:
         text = f"call {'reassoc ' * fast}{result} {name}({', '.join(map(str, args))})"
         return self.emit(kind, lanes, text)
 
+    def counting(self, numbers: range) -> Value:
+        return Value(self, "i32", len(numbers), f"<{', '.join(f'i32 {i}' for i in numbers)}>")
+
     def first(self, count: Value, lanes: int) -> Value:
         """The mask of the first `count` lanes."""
-        order = Value(self, "i32", lanes, f"<{', '.join(f'i32 {i}' for i in range(lanes))}>")
-        return order < count.at_most(lanes).cast("trunc", "i32").spread(lanes)
+        return self.counting(range(lanes)) < count.at_most(lanes).cast("trunc", "i32").spread(lanes)
 
     def stack(self, floats: int) -> Value:
         name = f"%s{len(self._entry)}"

@@ -20,7 +20,7 @@ class Source(Code):
     """A function of a block of named fields, and of which `part` of the work is its to do."""
 
     def __init__(self, target: Target) -> None:
-        super().__init__("routine")
+        super().__init__("routine", target.lanes)
         self.target = target
         self.fields: dict[str, str] = {}
         self._block, self.part = self.argument("ptr"), self.argument("i64")

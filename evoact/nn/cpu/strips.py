@@ -5,11 +5,13 @@ Otherwise it goes along one channel. Either way, what belongs to a channel is lo
 strip, and a strip's float32 sums are short enough to be exact before they join float64 totals.
 """
 
+import operator
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import reduce
 from typing import NamedTuple
 
-from evoact.nn.cpu.ir import Value
+from evoact.nn.cpu.ir import Place, Value, joined
 from evoact.nn.cpu.jit import Target
 from evoact.nn.cpu.routine import Source
 
@@ -17,12 +19,17 @@ _LENGTH = 64
 
 
 class Variant(NamedTuple):
-    """What a loop is compiled for. `ragged` means that some vectors are not full."""
+    """What a loop is compiled for. `ragged` means that some vectors are not full.
+
+    A vector is `width` of the processor's own. When channels come last, these lie in as many rows,
+    and the tensor's rows must be a multiple of that.
+    """
 
     target: Target
     bfloat: bool
     channels_last: bool
     ragged: bool
+    width: int = 1
 
 
 class Strips(Source):
@@ -30,15 +37,17 @@ class Strips(Source):
 
     def __init__(self, variant: Variant) -> None:
         super().__init__(variant.target)
-        self.variant, self.lanes = variant, variant.target.lanes
+        self.variant, self.lanes = variant, variant.target.lanes * variant.width
+        self._rows = variant.width if variant.channels_last else 1
+        self._run = self.lanes // self._rows  # the lanes that are neighbours in memory
         self.outer, self.channels, self.inner, self._parts = (
             self.field(name, "i64") for name in ("outer", "channels", "inner", "parts")
         )
-        self.mask: Value | None = None
+        self._inside: Value | None = None
 
     @contextmanager
     def strips(self) -> Iterator[None]:
-        lanes, channels, inner = self.lanes, self.channels, self.inner
+        lanes, channels, inner = self._run, self.channels, self.inner
         if self.variant.channels_last:
             # Many long rows at once would defeat the cache and its prefetcher.
             rows = self.number(_LENGTH).unless(channels > 128, 16)
@@ -55,7 +64,7 @@ class Strips(Source):
                 self._channel = column * lanes
                 start = row * rows * channels + self._channel
                 stop = ((row + 1) * rows).at_most(self.outer) * channels
-                self._range = start, stop, channels
+                self._range = start, stop, channels * self._rows
                 self._mask(channels - self._channel)
             else:
                 self._channel = row.op("urem", channels)
@@ -72,34 +81,37 @@ class Strips(Source):
             yield
 
     def _mask(self, count: Value) -> None:
-        self.mask = self.first(count, self.lanes) if self.variant.ragged else None
+        self._inside = self.first(count, self._run) if self.variant.ragged else None
 
     def vector(self, value: float, kind: str = "float") -> Value:
         return self.number(value, kind, self.lanes)
 
     def live(self, value: Value) -> Value:
         """The value, with zero in the lanes past the tensor's edge."""
-        return value if self.mask is None else value.like(0).unless(self.mask, value)
+        if self._inside is None:
+            return value
+        return value.like(0).unless(joined([self._inside] * self._rows), value)
 
-    def _fetch(self, tensor: Value) -> None:
-        """Ask for what the next strips will need. The processor cannot guess a walk down rows."""
+    def _places(self, tensor: Value) -> list[Place]:
+        kind = "i16" if self.variant.bfloat else "float"
+        offsets = [self._offset + self.channels * row for row in range(self._rows)]
         if self.variant.channels_last:
-            ahead = tensor.at(self._offset + self._ahead, "i16" if self.variant.bfloat else "float")
-            hints = (self.number(hint, "i32") for hint in (0, 2, 1))  # to read, near, data
-            self.call("void", 0, "@llvm.prefetch.p0", ahead.pointer, *hints)
+            # Ask for what the next strips will need. The processor cannot guess a walk down rows.
+            hints = [self.number(hint, "i32") for hint in (0, 2, 1)]  # to read, near, data
+            for offset in offsets:
+                ahead = tensor.at(offset + self._ahead, kind).pointer
+                self.call("void", 0, "@llvm.prefetch.p0", ahead, *hints)
+        return [tensor.at(offset, kind, self._run) for offset in offsets]
 
     def read(self, tensor: Value) -> Value:
-        self._fetch(tensor)
-        if not self.variant.bfloat:
-            return tensor.at(self._offset, "float", self.lanes).load(self.mask)
-        bits = tensor.at(self._offset, "i16", self.lanes).load(self.mask)
-        return bits.cast("zext", "i32").op("shl", 16).cast("bitcast", "float")
+        pieces = [place.load(self._inside) for place in self._places(tensor)]
+        if self.variant.bfloat:
+            pieces = [p.cast("zext", "i32").op("shl", 16).cast("bitcast", "float") for p in pieces]
+        return joined(pieces)
 
     def write(self, tensor: Value, value: Value) -> None:
-        self._fetch(tensor)
-        if self.variant.bfloat:
-            value = self._bfloat(value)
-        tensor.at(self._offset, value.kind, self.lanes).store(value, self.mask)
+        for place, piece in zip(self._places(tensor), value.pieces(self._run), strict=True):
+            place.store(self._bfloat(piece) if self.variant.bfloat else piece, self._inside)
 
     def _bfloat(self, value: Value) -> Value:
         if self.target.has("avx512bf16"):
@@ -110,7 +122,8 @@ class Strips(Source):
 
     def per_channel(self, values: Value) -> Value:
         if self.variant.channels_last:
-            return values.at(self._channel, "float", self.lanes).load(self.mask)
+            run = values.at(self._channel, "float", self._run).load(self._inside)
+            return joined([run] * self._rows)
         return values.at(self._channel, "float").load().spread(self.lanes)
 
     def add_to_total(self, slot: Value | int, sums: Value) -> None:
@@ -119,7 +132,8 @@ class Strips(Source):
             sums = sums.cast("fpext", "double")
         index = (self._parts * slot + self.part) * self.channels + self._channel
         if self.variant.channels_last:
-            self.field("totals").at(index, "double", self.lanes).add(sums, self.mask)
+            total = reduce(operator.add, sums.pieces(self._run))
+            self.field("totals").at(index, "double", self._run).add(total, self._inside)
         else:
             self.field("totals").at(index, "double").add(sums.total())
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from evoact.formula import parse
 from evoact.nn import Activation, fused
-from evoact.nn.cpu import loops, losses
+from evoact.nn.cpu import backend, loops, losses
 from evoact.nn.cpu.arithmetic import Arithmetic, arithmetic, arithmetic_code
 from evoact.nn.cpu.backend import CpuBackend
 from evoact.nn.cpu.jit import Target, host, supported
@@ -65,14 +65,40 @@ def test_avx2_code_matches_the_reference(monkeypatch):
             assert_matches(partial(Activation, text), text, dtype)
 
 
+@each_target
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_several_registers_at_once_match_stock_torch(target, dtype, monkeypatch):
+    use(target, monkeypatch)
+    monkeypatch.setattr(backend, "_WIDE_FROM", 0)
+    for shape in [(4, 16, 8, 8), (12, 37, 5, 15), (4, 150, 3, 23), (68, 5)]:
+        for channels_last in (False, True):
+            check_norm(shape, dtype, channels_last, joined=shape[0] == 4)
+    check_layout(torch.randn(3, 1001).to(dtype), None)
+
+
+@each_target
+def test_a_large_tensor_gives_the_values_of_its_small_parts(target, monkeypatch):
+    use(target, monkeypatch)
+    widths = set()
+    monkeypatch.setattr(backend, "arithmetic", lambda *key: widths.add(key[2]) or arithmetic(*key))
+    x = torch.cat([torch.tensor([0, torch.nan, torch.inf, -torch.inf]), 4 * torch.randn(70_000)])
+    for text in PRIMITIVE_FORMULAS:
+        module, found = Activation(text), []
+        for parts in (1, 2):
+            y = torch.cat([module(part) for part in x.requires_grad_().chunk(parts)])
+            found.append([y, *torch.autograd.grad(y.sum(), x)])
+        torch.testing.assert_close(*found, rtol=0, atol=0, equal_nan=True)
+    assert len(widths) == 2
+
+
 def test_code_for_arm_compiles_and_calls_no_library():
     arm = Target("aarch64-unknown-linux-gnu", "generic", "+neon")
-    variant = Variant(arm, bfloat=True, channels_last=True, ragged=True)
+    variant = Variant(arm, bfloat=True, channels_last=True, ragged=True, width=2)
     sources = [loops.forward(variant, True, True), loops.backward(variant, True, True)]
     sources += [loops.moments(variant), loops.norm_backward(variant), losses.cross_entropy(arm)]
     sources.append(Products(arm, (5, 10, 3), (50, 10, 3, 1, 10), biased=True))
     objects = [source.object_code() for source in sources]
-    objects.append(arithmetic_code(parse(" + ".join(PRIMITIVE_FORMULAS)), arm))
+    objects.append(arithmetic_code(parse(" + ".join(PRIMITIVE_FORMULAS)), arm, 2))
     for code in objects:
         assert code[18] == 183  # ELF's number for AArch64
         assert not any(name in code for name in (b"rintf\0", b"sqrtf\0", b"fmaf\0", b"memset\0"))
@@ -138,7 +164,7 @@ def test_a_launch_outlives_the_cache():
     x, y = torch.ones(4), torch.zeros(4)
     operands = fused.Operands(parse("x * 7.25"), fused.Layout.of(x, None), x, [])
     (launch,) = CpuBackend(host()).forward(operands, y)
-    compiled = weakref.ref(arithmetic(operands.formula, host()))
+    compiled = weakref.ref(arithmetic(operands.formula, host(), 1))
     arithmetic.cache_clear()
     launch()
     assert y.tolist() == [7.25] * 4
