@@ -20,8 +20,13 @@ def _switch(node: Node) -> Node | None:
         case "tan":
             return call("cos", *node.args)
         case "log1p":
-            return call("exp", node)
+            return call("exp", node)  # 1 + a
     return node.args[0] if node.op in _AT_ZERO else None
+
+
+def _signs(formula: Formula, x: Array) -> Array:
+    """NaN has a sign of its own, so that the edge of a gap counts as a change."""
+    return np.nan_to_num(np.sign(values(formula, x)), nan=2)
 
 
 def suspects(formula: Formula, grid: Array) -> Array:
@@ -31,12 +36,12 @@ def suspects(formula: Formula, grid: Array) -> Array:
         if switch is None or switch.fixed:
             continue
         inner = Formula(switch, formula.starts)
-        signs = np.nan_to_num(np.sign(values(inner, grid)), nan=2)
+        signs = _signs(inner, grid)
         before = np.flatnonzero(signs[:-1] != signs[1:])
         low, high = grid[before], grid[before + 1]
-        for _ in range(40 if len(before) else 0):
+        for _ in range(40 if len(before) else 0):  # bisection, of all intervals at once
             middle = (low + high) / 2
-            unchanged = np.nan_to_num(np.sign(values(inner, middle)), nan=2) == signs[before]
+            unchanged = _signs(inner, middle) == signs[before]
             low, high = np.where(unchanged, middle, low), np.where(unchanged, high, middle)
         found.append(high)
     return np.unique(np.concatenate(found).round(12)) + 0.0

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 MAX_SIZE = 1000
 MAX_DEPTH = 100
 MAX_PARAMETERS = 64
+TOO_DEEP = f"more than {MAX_DEPTH} levels of nesting"
 
 
 class FormulaError(InputError):
@@ -40,7 +41,7 @@ def check_limits(root: Node) -> None:
     if root.size > MAX_SIZE:
         raise FormulaError(f"more than {MAX_SIZE} operations and operands")
     if root.depth > MAX_DEPTH:
-        raise FormulaError(f"more than {MAX_DEPTH} levels of nesting")
+        raise FormulaError(TOO_DEEP)
 
 
 @dataclass(frozen=True, repr=False)
@@ -92,6 +93,7 @@ class Formula:
 
 
 def _cost(node: Node) -> float:
+    """A small whole power is a few multiplications."""
     if node.op == "pow" and node.args[1].op == "number" and node.args[1].value in range(2, 9):
         return node.args[1].value - 1
     return PRIMITIVES[node.op].cost
@@ -110,7 +112,7 @@ class Composer:
         for name, start in formula.starts:
             stem = name.rstrip("0123456789")
             names = (f"{stem}{n}" if n > 1 else stem for n in count(1))
-            fresh = next(name for name in names if name not in self._taken)
+            fresh = next(free for free in names if free not in self._taken)
             self._taken.add(fresh)
             self.starts[fresh] = start
             leaves[parameter(name)] = parameter(fresh)

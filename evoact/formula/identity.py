@@ -17,7 +17,7 @@ POINTS = np.concatenate([_NEAR, [0.0], _FAR, -_FAR])
 # Four joint offsets for each parameter: two small ones, and two that cross zero either way.
 _OFFSETS = (_SCATTER.reshape(-1, 4) + 0.2) * [0.4, -0.4, 2.5, -2.5]
 _OFFSETS[1::2] *= -1
-_ALONE = 0.37
+_ALONE = 0.37  # the offset of a parameter that moves by itself
 
 
 def probe(formula: Formula, order: list[int] | None = None) -> Array:
@@ -63,6 +63,7 @@ def same(a: Formula, b: Formula) -> bool:
         return True
     if len(a.starts) < 2:
         return False
+    # Pair the parameters by what each does alone, rather than try every order.
     theirs = dict(enumerate(_responses(b)))
     order = []
     for response in _responses(a):

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from evoact.formula.derivatives import derivative
 from evoact.formula.graph import Formula
 from evoact.formula.node import CONSTANTS, Node, call, fold, number
-from evoact.formula.primitives import PRIMITIVES
+from evoact.formula.primitives import ARGUMENTS, PRIMITIVES
 from evoact.formula.syntax import template
 
 Array = NDArray[np.float64]
@@ -22,7 +22,7 @@ def compute(root: Node, leaves: Mapping[str, Any]) -> Any:
         if args:
             row = PRIMITIVES[node.op]
             if row.numpy is None:
-                return compute(template(row.definition), dict(zip("abcd", args, strict=False)))
+                return compute(template(row.definition), dict(zip(ARGUMENTS, args, strict=False)))
             return row.numpy(*args)
         if node.op == "number":
             return node.value

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+ARGUMENTS = ("a", "b", "c", "d")
+
 
 @dataclass(frozen=True)
 class Primitive:
@@ -16,6 +18,7 @@ class Primitive:
     They mask and multiply where torch's autograd does, so that all paths agree at zero and ties.
     `definition` spells the primitive with others, for each back end that lacks it.
     `text`, `torch` and `latex` are `str.format` templates. `cost` is in multiplications.
+    Users may call the `public` ones by name.
     """
 
     name: str
@@ -155,5 +158,5 @@ ALIASES = {
     "ln": "log",
     "maximum": "max",
     "minimum": "min",
-    "pow": "pow",
+    "pow": "pow",  # the one operator that may also be called by name
 }

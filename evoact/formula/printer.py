@@ -38,6 +38,13 @@ def print_call(op: str, template: str | None, args: Sequence[Printed]) -> Printe
     return Printed(template.format(*parts) if template else f"{op}({', '.join(parts)})", binding)
 
 
+def line_text(factor: float, term: str, constant: float) -> str:
+    """`factor * term + constant` for people: rounded, and without a needless 1 or 0."""
+    front = {"1": "", "-1": "-"}.get(f"{factor:.4g}", f"{factor:.4g} * ")
+    sign = "-" if constant < 0 else "+"
+    return front + term + (f" {sign} {abs(constant):.4g}" if constant else "")
+
+
 def to_text(root: Node) -> str:
     def visit(node: Node, args: list[Printed]) -> Printed:
         if args:

@@ -12,7 +12,7 @@ from evoact.formula.breaks import breaks, sides, suspects
 from evoact.formula.graph import Formula
 from evoact.formula.numeric import Array, values
 from evoact.formula.parser import parse
-from evoact.formula.resemblance import line_text
+from evoact.formula.printer import line_text
 
 _GRID = np.arange(-12800, 12801) / 256
 _FAR = np.geomspace([50, 1e4, 1e8], [1e4, 1e8, 1e12], 400, axis=1)
@@ -80,13 +80,17 @@ def properties(formula: str | Formula) -> Properties:
             maximum=_extreme(formula, 1, poles),
             monotonic=_monotonic(y),
             continuous_derivatives=order - 1,
-            breaks=tuple(sorted({round(float(point), 8) + 0.0 for point in nearest})),
+            breaks=tuple(sorted({_rounded(point, 8) for point in nearest})),
             left_asymptote=_asymptote(formula, -1),
             right_asymptote=_asymptote(formula, 1),
             self_gated=_self_gated(formula, x[x != 0], y[x != 0]),
             value_at_zero=value,
             slope_at_zero=slope,
         )
+
+
+def _rounded(value: float, digits: int) -> float:
+    return round(float(value), digits) + 0.0  # the sum turns -0.0 into 0.0
 
 
 def _extreme(formula: Formula, sign: int, poles: Array) -> Extreme | None:
@@ -97,11 +101,13 @@ def _extreme(formula: Formula, sign: int, poles: Array) -> Extreme | None:
         return np.where(np.isnan(y), -np.inf, y)
 
     y = height(_GRID)
+    # The highest value out to 1e4, to 1e8 and to 1e12.
     tops = np.maximum.accumulate(np.maximum(height(_FAR), height(-_FAR)).max(1).clip(y.max()))
     # Even a logarithm climbs as far from 1e8 to 1e12 as it did from 1e4 to 1e8.
     climbing = tops[2] - tops[1] > max(0.1 * (tops[1] - tops[0]), 0.01 * abs(tops[0]), 1e-3)
     if climbing or not np.isfinite(tops[2]) or np.any(sign * poles == np.inf):
         return None
+    # A peak between two grid points is higher than either, so zoom in on each.
     padded = np.pad(y, 2, constant_values=np.inf)
     peaks = _GRID[(y > padded[:-4]) & (y > padded[4:])]
     for width in 10.0 ** -np.arange(2, 10):
@@ -110,8 +116,8 @@ def _extreme(formula: Formula, sign: int, poles: Array) -> Extreme | None:
     top = float(height(peaks).max(initial=tops[1]))
     reached = peaks[height(peaks) >= top - 1e-8 * max(abs(top), 1e-3)]
     if len(reached):
-        return Extreme(round(sign * top, 9) + 0.0, round(float(min(reached, key=abs)), 6) + 0.0)
-    return Extreme(round(sign * top, 7) + 0.0, None)
+        return Extreme(_rounded(sign * top, 9), _rounded(min(reached, key=abs), 6))
+    return Extreme(_rounded(sign * top, 7), None)
 
 
 def _monotonic(y: Array) -> Monotonic | None:
@@ -131,7 +137,7 @@ def _asymptote(formula: Formula, side: int) -> Asymptote | None:
     intercepts = y - slope * x
     if not np.ptp(intercepts) < 1e-4:
         return None
-    return Asymptote(round(float(slope), 9) + 0.0, round(float(intercepts.mean()), 4) + 0.0)
+    return Asymptote(_rounded(slope, 9), _rounded(intercepts.mean(), 4))
 
 
 def _self_gated(formula: Formula, x: Array, y: Array) -> bool:

@@ -13,6 +13,7 @@ from evoact.formula.graph import Formula
 from evoact.formula.identity import POINTS, same
 from evoact.formula.numeric import Array, values
 from evoact.formula.parser import parse
+from evoact.formula.printer import line_text
 
 # Denser near zero, where preactivations fall and where activations differ.
 _X = np.sinh(np.linspace(-1, 1, 64) * np.arcsinh(8))
@@ -20,6 +21,7 @@ _X = np.sinh(np.linspace(-1, 1, 64) * np.arcsinh(8))
 _LEAST_GAIN, _MOST_GAIN = 1 / 8, 16
 _GAINS = 2 ** np.arange(-2, 3.1, 0.25)
 _SHIFTS = np.arange(-3, 3.1, 0.25)
+# Where gain 1 with shift 0 lies among the starts.
 _PLAIN = int(np.argmin(abs(_GAINS - 1))) * len(_SHIFTS) + int(np.argmin(abs(_SHIFTS)))
 _SURVIVORS = (72, 48, 48, 24, 24, 16, 16, 12, 12, 12, 12, 12)  # of the fits, before each step
 _EQUAL = 1e-5  # of the formula's spread: above the grammars' eps, below GELU's approximations
@@ -101,9 +103,8 @@ def _fits(target: Array) -> list[tuple[str, float, float]]:
     fit, misfit = starts[side, match.argmax(-1).ravel()], -match.max(-1).ravel()
     # A formula that needs no stretch or shift must not lose that plain answer to an equal one.
     plain = [
-        (names[index], float(sign), 0.0)
-        for index, sign in zip(entry, 1 - 2 * side, strict=True)
-        if abs(curves[index, (1 - sign) // 2, _PLAIN] @ target) > 1 - _EQUAL**2
+        (names[index], (1.0, -1.0)[mirrored], 0.0)
+        for index, mirrored in np.argwhere(match[..., _PLAIN] > 1 - _EQUAL**2)
     ]
     for count in _SURVIVORS:
         kept = np.argsort(misfit, kind="stable")[:count]
@@ -153,11 +154,6 @@ def _described(formula: Formula, y: Array, name: str, gain: float, shift: float)
     elif formula.starts:
         text = f"{text} at its starting values"
     return Resemblance(name, text, exact, error, scale, gain, shift, offset)
-
-
-def line_text(factor: float, term: str, constant: float) -> str:
-    front = {"1": "", "-1": "-"}.get(f"{factor:.4g}", f"{factor:.4g} * ")
-    return front + term + (f" {'+-'[constant < 0]} {abs(constant):.4g}" if constant else "")
 
 
 def _plainness(fit: Resemblance) -> tuple[int, int, int]:

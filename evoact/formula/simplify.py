@@ -28,7 +28,7 @@ def simple_call(op: str, *args: Node) -> Node:
     node = call(op, *args)
     if not node.args:
         return node
-    return _folded(node) or _RULES.get(len(node.args), _select)(node.op, *node.args) or node
+    return _folded(node) or _RULES_BY_ARITY[len(node.args)](node.op, *node.args) or node
 
 
 def _folded(node: Node) -> Node | None:
@@ -84,4 +84,4 @@ def _select(op: str, a: Node, b: Node, c: Node, d: Node) -> Node | None:
     return c if c is d else None
 
 
-_RULES: dict[int, Callable[..., Node | None]] = {1: _unary, 2: _binary}
+_RULES_BY_ARITY: dict[int, Callable[..., Node | None]] = {1: _unary, 2: _binary, 4: _select}

@@ -9,9 +9,9 @@ from functools import cache
 from evoact.errors import short, suggest
 from evoact.formula import node as nodes
 from evoact.formula.catalogue import CATALOGUE, catalogue_name
-from evoact.formula.graph import MAX_DEPTH, Composer, Formula, FormulaError, check_limits
+from evoact.formula.graph import MAX_DEPTH, TOO_DEEP, Composer, Formula, FormulaError, check_limits
 from evoact.formula.node import CONSTANTS, Node, call, number
-from evoact.formula.primitives import ALIASES, PRIMITIVES
+from evoact.formula.primitives import ALIASES, ARGUMENTS, PRIMITIVES
 
 _PARAMETER = re.compile(r"\b(?:alpha|beta|gamma)[0-9]{0,4}\b")
 _OPERATORS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div", ast.Pow: "pow"}
@@ -27,19 +27,19 @@ def read(text: str, variables: Sequence[str]) -> Formula:
 @cache
 def template(text: str) -> Node:
     """A rule or a definition from the table of primitives."""
-    return _Reader(tuple("abcdgy"), Composer(), selects=True).read(_tree(text))
+    return _Reader((*ARGUMENTS, "g", "y"), Composer(), selects=True).read(_tree(text))
 
 
 def arguments(args: Sequence[Node]) -> dict[Node, Node]:
     """The substitution that applies a `template` to `args`."""
-    return {nodes.variable(name): arg for name, arg in zip("abcd", args, strict=False)}
+    return {nodes.variable(name): arg for name, arg in zip(ARGUMENTS, args, strict=False)}
 
 
 @cache
 def _entry(name: str) -> Formula:
     body, *starts = CATALOGUE[name].split("; ")
     pairs = (start.split("=") for start in starts)
-    return Formula.of(read(body, ("x",)).root, {name: float(value) for name, value in pairs})
+    return Formula.of(read(body, ("x",)).root, {key: float(value) for key, value in pairs})
 
 
 def _tree(text: str) -> ast.expr:
@@ -47,7 +47,7 @@ def _tree(text: str) -> ast.expr:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(text, mode="eval").body
     except (RecursionError, MemoryError):
-        raise FormulaError(f"more than {MAX_DEPTH} levels of nesting") from None
+        raise FormulaError(TOO_DEEP) from None
     except (SyntaxError, ValueError) as error:
         reason = getattr(error, "msg", "invalid syntax").split(". ")[0]
         hint = " Write products with '*', as in 2*x." if re.search(r"\b\d+ ?[a-z(]", text) else ""
@@ -55,12 +55,14 @@ def _tree(text: str) -> ast.expr:
 
 
 class _Reader:
+    """`selects` allows `where`, which only the table of primitives may use."""
+
     def __init__(self, variables: Sequence[str], composer: Composer, selects: bool = False) -> None:
         self.variables, self.composer, self.selects = variables, composer, selects
 
     def read(self, tree: ast.expr, depth: int = 0) -> Node:
         if depth > MAX_DEPTH:
-            raise FormulaError(f"more than {MAX_DEPTH} levels of nesting")
+            raise FormulaError(TOO_DEEP)
         match tree:
             case ast.Constant(int() | float() as value) if not isinstance(value, bool):
                 if abs(value) > 1e308:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from evoact.formula.graph import Formula
 from evoact.formula.node import ZERO, Node, X, call, walk
 from evoact.formula.numeric import fold_fixed
-from evoact.formula.primitives import PRIMITIVES
+from evoact.formula.primitives import ARGUMENTS, PRIMITIVES
 from evoact.formula.printer import Printed, print_call, print_number
 from evoact.formula.syntax import template
 
@@ -25,7 +25,7 @@ def torch_source(formula: Formula, name: str = "activation") -> str:
     root = fold_fixed(root)
     rows = {PRIMITIVES[node.op]: None for node in walk(root) if node.args}
     functions = [
-        _function(f"_{row.name}", "abcd"[: row.arity], fold_fixed(template(row.definition)))
+        _function(f"_{row.name}", ARGUMENTS[: row.arity], fold_fixed(template(row.definition)))
         for row in rows
         if row.torch is None
     ]
@@ -61,4 +61,5 @@ def _function(name: str, arguments: Sequence[str], root: Node) -> str:
 def _number(value: float) -> Printed:
     if not math.isfinite(value):
         return Printed(f'float("{value}")')
+    # Without its ".0", a large number would be an integer too wide for torch.
     return print_number(value) if abs(value) < 2**31 else Printed(f"({value!r})")
