@@ -47,6 +47,9 @@ def _apply(operator: Formula, **inputs: Any) -> Array:
 
 
 class _Search:
+    """`parts` are the units matched so far. For x and for each of those, `sources` has the values
+    of every unary operator on it."""
+
     def __init__(self, grammar: Grammar) -> None:
         self.grammar, self.bare = grammar, replace(grammar, output=None)
         self.parts: list[Unit] = []

@@ -29,6 +29,8 @@ class Unit(NamedTuple):
 
 
 Genome = tuple[Unit, ...]
+# Places among a unit's fields. The two inputs come first, and `UNARY + 1` is the second unary.
+UNARY, BINARY = Unit._fields.index("unary1"), Unit._fields.index("binary")
 
 
 def as_genome(units: Iterable[Iterable[int]]) -> Genome:

@@ -1,22 +1,21 @@
 """Grammar files to grammars."""
 
 import os
-import random
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, Field
 
 from evoact.errors import InputError, short, suggest
-from evoact.formula import Formula, FormulaError, FunctionSet, flaw, parse
+from evoact.formula import Formula, FormulaError, FunctionSet, parse
 from evoact.formula.node import X, substitute, variable, walk
 from evoact.grammar.nesting import Nesting
 from evoact.grammar.space import VARIABLES, Grammar
+from evoact.grammar.survey import uselessness
 from evoact.inputs.lists import rejoined
 from evoact.inputs.paths import expanded
 from evoact.inputs.settings import Keys, place
@@ -38,6 +37,8 @@ _CURVE = {variable("x1"): X, variable("x2"): parse("(5 + 3 * abs(x)) * sin(7 * x
 
 
 class _File(BaseModel, coerce_numbers_to_str=True):
+    """The keys of type `Any` are checked below, where the messages can be more exact."""
+
     name: str | None = None
     description: str | None = None
     extends: str | None = None
@@ -66,7 +67,7 @@ def load_grammar(source: str | Path | Grammar = "core-unit", units: Units = None
         grammar = _resolve(document, ())
     if units is not None:
         grammar = replace(grammar, units=_sizes(units))
-    if problem := _uselessness(grammar):
+    if problem := uselessness(grammar):
         hint = "Add a nonlinear operator such as max(x, 0), or allow more."
         raise document.error(("unary",), problem, hint) if document else InputError(f"{problem}.")
     return grammar
@@ -96,13 +97,14 @@ def _sizes(units: Any) -> range:
 
 
 def _resolve(document: Document, children: tuple[Path, ...]) -> Grammar:
+    """`children` are the files that extend this one. A parent need not be whole by itself."""
     file = document.validate(_File)
     parent = Grammar("", range(1, 3), (), ())
     if file.extends:
         parent = _parent(document, file.extends, (*children, document.path.resolve()))
     operators = _excluded(document, {"unary": parent.unary, "binary": parent.binary})
     for kind, inherited in operators.items():
-        own = _read_list(document, kind, lambda text, kind=kind: parse(text, VARIABLES[kind]))  # type: ignore[misc]
+        own = _read_list(document, kind, partial(parse, variables=VARIABLES[kind]))
         operators[kind] = _distinct([*inherited, *(operator for _, operator in own)])
         if not operators[kind] and not children:
             example = "max(x, 0)" if kind == "unary" else "x1 * x2"
@@ -112,15 +114,16 @@ def _resolve(document: Document, children: tuple[Path, ...]) -> Grammar:
         units = parent.units if file.units is None else _sizes(file.units)
     except InputError as error:
         raise document.error(("units",), str(error)) from None
+    output = parent.output
+    if file.output is not None:
+        output = _read(document, ("output",), _output, file.output)
     rules = (rule for _, rule in _read_list(document, "forbid", Nesting.read))
     return Grammar(
         file.name or document.path.stem,
         units,
         operators["unary"],
         operators["binary"],
-        parent.output
-        if file.output is None
-        else _read(document, ("output",), _output, file.output),
+        output,
         file.max_parameters if "max_parameters" in document.data else parent.max_parameters,
         tuple(dict.fromkeys([*parent.forbid, *rules])),
     )
@@ -135,8 +138,8 @@ def _parent(document: Document, name: str, children: tuple[Path, ...]) -> Gramma
             raise InputError(f"more than {MAX_ANCESTORS} levels of extends")
         parent = read_yaml(path)
     except InputError as error:
-        message = str(error)
-        raise document.error(("extends",), *message.partition(". ")[::2]) from None
+        problem, _, hint = str(error).partition(". ")
+        raise document.error(("extends",), problem, hint) from None
     return _resolve(parent, children)
 
 
@@ -151,7 +154,8 @@ def _read(document: Document, keys: Keys, reader: Callable[[str], T], text: str)
     try:
         return reader(text)
     except FormulaError as error:
-        raise document.error(keys, f"{error.problem} in {place(keys)}", error.hint) from None
+        placed = error.inside(place(keys))
+        raise document.error(keys, placed.problem, placed.hint) from None
 
 
 def _read_list(
@@ -170,7 +174,7 @@ def _read_list(
             yield (key, number), _read(document, (key, number), reader, text)
 
 
-def _as_unary(operator: Formula) -> Formula:
+def _as_curve(operator: Formula) -> Formula:
     return Formula(substitute(operator.root, _CURVE), operator.starts)
 
 
@@ -178,8 +182,8 @@ def _distinct(operators: Sequence[Formula]) -> tuple[Formula, ...]:
     """Each operator once, however it is spelled, so that a repeat does not weigh double."""
     seen, kept = FunctionSet(), []
     for operator in operators:
-        if seen.find(_as_unary(operator)) is None:
-            seen.add(_as_unary(operator))
+        if seen.find(_as_curve(operator)) is None:
+            seen.add(_as_curve(operator))
             kept.append(operator)
     return tuple(kept)
 
@@ -196,24 +200,11 @@ def _excluded(
     kept = dict(parent)
     for keys, (kind, unwanted) in _read_list(document, "exclude", _either_kind):
         function = FunctionSet()
-        function.add(_as_unary(unwanted))
-        matched = [operator for operator in parent[kind] if function.find(_as_unary(operator))]
+        function.add(_as_curve(unwanted))
+        matched = [operator for operator in parent[kind] if function.find(_as_curve(operator))]
         if not matched:
             problem = f"{short(unwanted.text)} in {place(keys)} is not an operator of the parent"
             hint = suggest(unwanted, (operator.text for operator in parent[kind]))
             raise document.error(keys, problem, hint or "'extends' names the parent.")
         kept[kind] = tuple(operator for operator in kept[kind] if operator not in matched)
     return kept
-
-
-def _uselessness(grammar: Grammar) -> str | None:
-    """Why no formula of the grammar can be trained, judged by its shortest and by a sample."""
-    rng = random.Random(0)
-    reasons: Counter[str] = Counter()
-    for shortest in islice(grammar.enumerate(), 500):
-        for genome in (shortest, grammar.sample(rng)):
-            reason = grammar.refusal(genome) or flaw(grammar.decode(genome))
-            if reason is None:
-                return None
-            reasons[reason] += 1
-    return f"the grammar has no usable formula (refused as: {', '.join(reasons)})"
