@@ -4,14 +4,12 @@ import inspect
 import re
 from importlib.metadata import entry_points
 from pkgutil import resolve_name
-from typing import Any, get_type_hints
-
-from pydantic import create_model
+from typing import Any
 
 from evoact.errors import InputError, suggest
 from evoact.grammar import Grammar
-from evoact.inputs.python import load_object
-from evoact.inputs.settings import validate
+from evoact.inputs.python import is_reference, load_object
+from evoact.strategies.options import read_options
 from evoact.strategies.strategy import Strategy
 
 ENTRY_POINT_GROUP = "evoact.strategies"
@@ -36,7 +34,7 @@ def make_strategy(spec: Spec, grammar: Grammar, seed: int = 0) -> Strategy:
     name, *pairs = re.split(r" *[:,] *(?=[\w-]+ *=)", spec.strip())
     kind = _checked(_find(name), name)
     try:
-        return kind(grammar, seed, **_options(kind, pairs))
+        return kind(grammar, seed, **read_options(kind, pairs))
     except InputError as error:
         raise InputError(f"strategy {name}: {error}") from None
 
@@ -44,7 +42,7 @@ def make_strategy(spec: Spec, grammar: Grammar, seed: int = 0) -> Strategy:
 def _find(name: str) -> Any:
     if name.lower() in STRATEGIES:
         return resolve_name(STRATEGIES[name.lower()])
-    if ".py" in name.lower():
+    if is_reference(name):
         return load_object(name)
     installed = {point.name: point for point in entry_points(group=ENTRY_POINT_GROUP)}
     if name in installed:
@@ -60,21 +58,3 @@ def _checked(kind: Any, name: str) -> type[Strategy]:
     if inspect.isabstract(kind):
         raise InputError(f"the strategy {kind.__name__} has no method ask(self, turn).")
     return kind
-
-
-def _options(kind: type[Strategy], pairs: list[str]) -> dict[str, Any]:
-    """The options as the types that the constructor's arguments, after grammar and seed, have."""
-    hints = get_type_hints(kind.__init__, include_extras=True) if pairs else {}
-    fields: dict[str, Any] = {}
-    for argument in list(inspect.signature(kind).parameters.values())[2:]:
-        if argument.kind not in (argument.VAR_KEYWORD, argument.VAR_POSITIONAL):
-            default = ... if argument.default is argument.empty else argument.default
-            implied = Any if default in (..., None) else type(default)
-            fields[argument.name] = hints.get(argument.name, implied), default
-    if pairs and not fields:
-        raise InputError("it takes no options.")
-    given = {key.strip(): value.strip() for key, _, value in (p.partition("=") for p in pairs)}
-    if len(given) < len(pairs):
-        raise InputError("an option is given twice. Keep one.")
-    model = create_model("Options", __config__={"allow_inf_nan": False}, **fields)
-    return dict(validate(model, given))
