@@ -1,4 +1,4 @@
-"""The paper's controller: an RNN that spells a genome, one component at a time."""
+"""The Swish paper's controller: an RNN that spells a genome, one component at a time."""
 
 import random
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from evoact.grammar import Genome, Grammar, Unit
+from evoact.grammar.genome import BINARY, UNARY
 
 _FIELDS = len(Unit._fields)
 
@@ -24,6 +25,7 @@ class Controller(nn.Module):
         self.grammar = grammar
         most = grammar.units[-1]
         self.steps = 1 + _FIELDS * most
+        # Token 0 starts a spelling and pads it. Each sum is where the next kind's tokens begin.
         kinds = 1, most + 1, most, len(grammar.unary), len(grammar.binary)
         size, source, unary, binary, self.vocabulary = accumulate(kinds)
         self.offsets = [size, *[source, source, unary, unary, binary] * most]
@@ -46,7 +48,7 @@ class Controller(nn.Module):
             tokens = torch.multinomial((logs / heat).exp(), 1, generator=generator)
             total += logs.gather(1, tokens)
             for spelling, token in zip(spellings, tokens[:, 0].tolist(), strict=True):
-                spelling.append(token and token - offset)
+                spelling.append(token - offset if token else 0)
         return list(zip(map(_genome, spellings), total[:, 0].tolist(), strict=True))
 
     def spell(self, genomes: Sequence[Genome]) -> tuple[Tensor, Tensor]:
@@ -54,9 +56,8 @@ class Controller(nn.Module):
         spellings = [[len(genome), *chain(*genome)] for genome in genomes]
         tokens = torch.zeros(len(genomes), self.steps, dtype=torch.long)
         for row, spelling in zip(tokens, spellings, strict=True):
-            row[: len(spelling)] = torch.tensor(spelling) + torch.tensor(
-                self.offsets[: len(spelling)]
-            )
+            end = len(spelling)
+            row[:end] = torch.tensor(spelling) + torch.tensor(self.offsets[:end])
         padded = [spelling + [0] * self.steps for spelling in spellings]
         masks = [self._masks([p[:step] for p in padded]) for step in range(self.steps)]
         return tokens, torch.stack(masks, dim=1)
@@ -84,8 +85,8 @@ class Controller(nn.Module):
         place, field = divmod(len(prefix) - 1, _FIELDS)
         if place >= prefix[0]:
             return ()
-        if field >= 2:
-            return range(len(self.grammar.binary if field == 4 else self.grammar.unary))
+        if field >= UNARY:
+            return range(len(self.grammar.binary if field == BINARY else self.grammar.unary))
         unread = set(range(1, place + 1)) - {*prefix[1::_FIELDS], *prefix[2::_FIELDS]}
         # Each later unit has two inputs and adds one output, so it can take up one unread output.
         spare = (1 - field) + (prefix[0] - 1 - place)

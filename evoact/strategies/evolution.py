@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 from deap import algorithms
+from numpy.typing import ArrayLike
 from pydantic import Field
 
 from evoact.formula import Formula
@@ -67,8 +68,7 @@ class Evolution(Strategy):
         self._stopped += result.status == "stopped"
         if result.formula in self._scores:
             if result.status != "failed":
-                score = -math.inf if result.score is None else result.score
-                self._scores[result.formula].append(score)
+                self._scores[result.formula].append(result.score_or_worst)
         elif result.score is not None:
             self._scores[result.formula] = [result.score]
             self._formulas[result.number] = result.formula
@@ -76,6 +76,7 @@ class Evolution(Strategy):
             self._population.add(Individual(result.proposal.genome, (result.number,), fitness))
 
     def ask(self, turn: Turn) -> Iterator[Proposal]:
+        # The share of the budget that is left. A stopped trial has spent next to none.
         left = turn.remaining / (turn.remaining + turn.number - self._stopped)
         with one_thread():
             posterior = self._model.posterior() if self._model else None
@@ -97,7 +98,7 @@ class Evolution(Strategy):
     def _unguided(self, turn: Turn) -> Iterator[Proposal]:
         while True:
             if turn.number >= self._size and turn.rng.random() > _UNGUIDED_IMMIGRANTS:
-                yield from (Proposal(c.genome, c.trials) for c in self._brood(turn, 4))
+                yield from (Proposal(one.genome, one.trials) for one in self._brood(turn, 4))
             if turn.number < self._size or turn.rng.random() < _UNGUIDED_IMMIGRANTS:
                 yield Proposal(self.grammar.sample(turn.rng))
 
@@ -106,12 +107,11 @@ class Evolution(Strategy):
     ) -> Iterator[Proposal]:
         parents = {child.genome: child.trials for child in self._brood(turn, self._offspring)}
         bred = Candidates.of(self.grammar, sorted(parents, key=len))
-        groups = (
-            bred.some(range(len(bred.genomes)), model.keys),
-            reservoir(self.grammar, self.seed, turn.number).draw(_IMMIGRANTS, turn.rng, model.keys),
-        )
+        new = bred.some(range(len(bred.genomes)), model.keys)
+        source = reservoir(self.grammar, self.seed, turn.number)
+        groups = new, source.draw(_IMMIGRANTS, turn.rng, model.keys)
         turn.refused["not finite or affine"] += bred.flawed
-        turn.refused["duplicate"] += len(parents) - bred.flawed - len(groups[0].genomes)
+        turn.refused["duplicate"] += len(parents) - bred.flawed - len(new.genomes)
         genomes = [genome for group in groups for genome in group.genomes]
         merit = np.concatenate([promise(posterior, group.shapes, left) for group in groups])
         merit -= _PARSIMONY * np.array([len(genome) for genome in genomes])
@@ -137,13 +137,17 @@ class Evolution(Strategy):
         """The leaders, so that the k-th gets trainings in proportion to 1 / (k + 4)."""
         leaders = {self._formulas[one.trials[0]]: one for one in self._population.leaders()}
         formulas = [f for f in leaders if fmean(self._scores[f]) > -math.inf]
-        merit = np.argsort(np.argsort([fmean(self._scores[f]) for f in formulas])).astype(float)
+        merit = _ranks([fmean(self._scores[f]) for f in formulas])
         if posterior:
             # The model also knows how a leader's neighbours did, which tells luck from merit.
             with one_thread():
                 found = shapes(self.grammar, [leaders[formula].genome for formula in formulas])
-                merit[found.places] += 2 * np.argsort(np.argsort(posterior.predict(found)[0]))
+                merit[found.places] += 2 * _ranks(posterior.predict(found)[0])
         ordered = [formulas[place] for place in np.argsort(-merit, kind="stable")]
         load = {f: self._trainings[f] * (place + 4) for place, f in enumerate(ordered)}
         for formula in sorted(ordered, key=load.__getitem__):
             yield Proposal(leaders[formula].genome, leaders[formula].trials, retrain=True)
+
+
+def _ranks(values: ArrayLike) -> Array:
+    return np.argsort(np.argsort(values)).astype(float)

@@ -1,6 +1,5 @@
 """A model of score over shape: a Gaussian process with a Matérn kernel."""
 
-import math
 from collections import Counter
 
 import numpy as np
@@ -22,6 +21,8 @@ _LENGTH = 0.62
 _WILDNESS = 1.4
 _CURIOSITY = 6.0
 _LEAST_RESULTS = 4
+# The columns of a training's row. Its shape's point fills the rest, from the last of these on.
+_SCORE, _SEED_INDEX, _WILD, _POINT = range(4)
 
 
 class Posterior:
@@ -57,7 +58,6 @@ class ScoreModel:
         self._grammar = grammar
         self._trainings: Counter[Formula] = Counter()
         self._pending: dict[int, Array] = {}
-        # For each finished training: its score, then its seed's index, wildness and point.
         self._rows = np.empty((0, 0))
         self._count = 0
 
@@ -75,7 +75,7 @@ class ScoreModel:
             return
         if self._count == len(self._rows):
             self._rows = np.resize(self._rows, (2 * self._count + 64, len(row)))
-        row[0] = -math.inf if result.score is None else result.score
+        row[_SCORE] = result.score_or_worst
         self._rows[self._count] = row
         self._count += 1
 
@@ -85,11 +85,12 @@ class ScoreModel:
             return None
         done = self._rows[: self._count]
         if len(done) > _MOST_TRAININGS:
-            order, half = np.argsort(done[:, 0], kind="stable"), _MOST_TRAININGS // 2
+            order, half = np.argsort(done[:, _SCORE], kind="stable"), _MOST_TRAININGS // 2
             spread = np.linspace(0, len(done) - half - 1, half).astype(int)
             done = done[np.concatenate([order[spread], order[-half:]])]
         rows = np.vstack([done, *list(self._pending.values())[-_MOST_PENDING:]])
-        return Posterior(rows[:, 3:], rows[:, 1], _targets(done[:, 0]) + _WILDNESS * done[:, 2])
+        targets = _targets(done[:, _SCORE]) + _WILDNESS * done[:, _WILD]
+        return Posterior(rows[:, _POINT:], rows[:, _SEED_INDEX], targets)
 
 
 def promise(posterior: Posterior | None, candidates: Shapes, left: float) -> Array:

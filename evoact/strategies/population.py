@@ -1,5 +1,6 @@
 """Who survives and who breeds in `evolution`: by score alone, or by score and cost."""
 
+import math
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -36,7 +37,9 @@ class Elite:
         self.members.update([individual])
 
     def parents(self, count: int) -> list[Individual]:
-        return list(tools.selDoubleTournament(self.members.items, count, 2, 1.2, True))
+        return tools.selDoubleTournament(
+            self.members.items, count, fitness_size=2, parsimony_size=1.2, fitness_first=True
+        )
 
     def leaders(self) -> Sequence[Individual]:
         return list(self.members)
@@ -58,7 +61,7 @@ class Fronts:
     def parents(self, count: int) -> list[Individual]:
         # DEAP's crowded tournament fills whole groups of four.
         entrants = self.members * 4
-        return list(tools.selTournamentDCD(entrants, min(len(entrants), 4 * -(-count // 4))))
+        return tools.selTournamentDCD(entrants, min(len(entrants), 4 * math.ceil(count / 4)))
 
     def leaders(self) -> Sequence[Individual]:
-        return list(tools.sortNondominated(self.members, len(self.members), True)[0])
+        return tools.sortNondominated(self.members, len(self.members), first_front_only=True)[0]

@@ -1,7 +1,6 @@
 """The search of Ramachandran, Zoph and Le: a controller that learns by clipped PPO."""
 
 import logging
-import math
 from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Iterator
@@ -78,7 +77,7 @@ class PPO(Strategy):
             self._results = []
 
     def _rewards(self, results: list[Result]) -> torch.Tensor:
-        scores = [-math.inf if result.score is None else result.score for result in results]
+        scores = [result.score_or_worst for result in results]
         self._scores.extend(scores)
         known = sorted(self._scores)
         ranks = [(bisect_left(known, s) + bisect_right(known, s)) / 2 for s in scores]

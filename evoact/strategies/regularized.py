@@ -1,6 +1,5 @@
 """Regularized evolution (Real et al. 2019), which PANGAEA uses: the oldest dies, not the worst."""
 
-import math
 from collections import deque
 from collections.abc import Iterator
 
@@ -36,6 +35,5 @@ class Regularized(Strategy):
 
     def tell(self, result: Result) -> None:
         if result.status != "failed":
-            score = -math.inf if result.score is None else result.score
-            fitness = Fitness((score, result.formula.root.size))
+            fitness = Fitness((result.score_or_worst, result.formula.root.size))
             self._population.append(Individual(result.proposal.genome, (result.number,), fitness))

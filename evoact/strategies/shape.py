@@ -34,7 +34,7 @@ class Shapes:
     wildness: Array
     keys: NDArray[np.int64]
 
-    def __getitem__(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> "Shapes":
+    def __getitem__(self, rows: NDArray[np.intp]) -> "Shapes":
         return Shapes(self.places[rows], self.points[rows], self.wildness[rows], self.keys[rows])
 
 
@@ -45,6 +45,7 @@ def shapes(grammar: Grammar, genomes: Sequence[Genome]) -> Shapes:
         places = np.flatnonzero((np.abs(both[:, 0]) < 1e38).all(axis=1) & bent.any(axis=(1, 2)))
     start, moved = both[places, 0], both[places, 1]
     moved = np.where(np.abs(moved) < 1e38, moved, start)
+    # Any fixed, irregular weights would do: the sum is a hash that rounding errors seldom change.
     keys = 1e9 * (np.arctan(start) @ np.cos(7 * GRID + 1) + np.arctan(moved) @ np.sin(GRID + 2))
     return Shapes(places, *_points(start, moved), keys.round().astype(np.int64))
 

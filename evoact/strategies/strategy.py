@@ -1,5 +1,6 @@
 """The one interface between the search and whatever proposes its formulas."""
 
+import math
 import random
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -52,6 +53,11 @@ class Result:
     formula: Formula
     status: Literal["ok", "stopped", "diverged", "failed"]
     score: float | None
+
+    @property
+    def score_or_worst(self) -> float:
+        """For ranking a result that did not fail: one without a score is below all others."""
+        return -math.inf if self.score is None else self.score
 
 
 class Strategy(ABC):

@@ -3,13 +3,14 @@
 import random
 
 from evoact.grammar import Genome, Grammar, Unit, prune
+from evoact.grammar.genome import BINARY, UNARY
 
 _ATTEMPTS = 10
 
 
 def change_operator(grammar: Grammar, genome: Genome, rng: random.Random) -> Genome:
-    place, field = rng.randrange(len(genome)), rng.randrange(2, 5)
-    choice = rng.randrange(len(grammar.binary if field == 4 else grammar.unary))
+    place, field = rng.randrange(len(genome)), rng.randrange(UNARY, BINARY + 1)
+    choice = rng.randrange(len(grammar.binary if field == BINARY else grammar.unary))
     return _with(genome, place, field, choice)
 
 
@@ -29,7 +30,7 @@ def insert_unit(grammar: Grammar, genome: Genome, rng: random.Random) -> Genome:
     place, side = rng.randrange(len(genome) + 1), rng.randrange(2)
     inputs = [genome[place][side] if place < len(genome) else place, rng.randrange(place + 1)]
     rng.shuffle(inputs)
-    later = [unit.reading(lambda i: i + (i > place)) for unit in genome[place:]]
+    later = [unit.reading(lambda i: i + 1 if i > place else i) for unit in genome[place:]]
     longer = (*genome[:place], grammar.random_unit((inputs[0], inputs[1]), rng), *later)
     return _with(longer, place + 1, side, place + 1) if later else longer
 
@@ -66,9 +67,9 @@ def cross(grammar: Grammar, mother: Genome, father: Genome, rng: random.Random) 
     for _ in range(_ATTEMPTS):
         place, side = rng.randrange(len(mother)), rng.randrange(2)
         donor, donor_side = rng.choice(father), rng.randrange(2)
-        child = _with(mother, place, 2 + side, donor[2 + donor_side])
+        child = _with(mother, place, UNARY + side, donor[UNARY + donor_side])
         if rng.random() < 0.5:
-            child = _with(child, place, 4, donor.binary)
+            child = _with(child, place, BINARY, donor.binary)
         grafted = _graft(child, place, side, father[: donor[donor_side]])
         if len(grafted) in grammar.units:
             return grafted
@@ -76,7 +77,7 @@ def cross(grammar: Grammar, mother: Genome, father: Genome, rng: random.Random) 
 
 
 def _graft(genome: Genome, place: int, side: int, below: Genome) -> Genome:
-    moved = [unit.reading(lambda i: i and i + len(below)) for unit in genome]
+    moved = [unit.reading(lambda i: i + len(below) if i else 0) for unit in genome]
     return prune(_with((*below, *moved), len(below) + place, side, len(below)))
 
 
