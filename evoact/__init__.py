@@ -14,14 +14,14 @@ _HOMES = {
     "compare": "evoact.api.comparing",
     "confirm": "evoact.api.confirming",
     "evaluate": "evoact.api.evaluating",
+    "export": "evoact.api.exporting",
     "init": "evoact.api.starter",
     "load": "evoact.api.loading",
-    "export": "evoact.api.exporting",
-    "replace": "evoact.nn",
     "param_groups": "evoact.nn",
+    "replace": "evoact.nn",
     "report": "evoact.api.reporting",
-    "show": "evoact.api.showing",
     "search": "evoact.api.searching",
+    "show": "evoact.api.showing",
     "tabulate": "evoact.api.tabulating",
 }
 __all__ = list(_HOMES)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic
 
@@ -15,11 +15,13 @@ from evoact.inputs.lists import rejoined
 from evoact.inputs.paths import expanded
 from evoact.inputs.settings import Keys, M, plain_key, validate
 from evoact.inputs.yaml import Document, read_yaml
+from evoact.tasks.request import names_file, override
 
 # The flags whose names differ from their fields'.
 _SPELLINGS = {"o": "out", "output": "out", "baseline": "baselines", "set": "settings"}
 _MAY_BE_FILES = ("grammar", "task", "model", "strategy")
 _FORMULAS = ("baselines", "start_from")
+_HAS_A_LINE = re.compile(r"[^\n]*\.\w+:\d+: ")
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Given(Generic[M]):
 
     options: M
     document: Document | None = None
-    written: Mapping[str, str] | None = None
+    written: Mapping[str, str] = field(default_factory=dict)
 
     @contextmanager
     def blame(self, *fields: str) -> Iterator[None]:
@@ -36,12 +38,12 @@ class Given(Generic[M]):
         try:
             yield
         except InputError as error:
-            keys = [self.written[field] for field in fields if field in (self.written or ())]  # type: ignore[index]
-            if not (self.document and keys) or re.match(r"[^\n]*\.\w+:\d+: ", str(error)):
+            keys = [self.written[name] for name in fields if name in self.written]
+            if not (self.document and keys) or _HAS_A_LINE.match(str(error)):
                 raise
+            # The first option takes the blame, unless the message names another.
             key = next((key for key in keys[1:] if key in str(error)), keys[0])
-            where = self.document.error((key,), "").args[0].removesuffix(".")
-            raise InputError(f"{where}{error}") from None
+            raise self.document.placed((key,), error) from None
 
 
 def gather(model: type[M], file: str | Path | None, own: Mapping[str, Any]) -> Given[M]:
@@ -53,24 +55,24 @@ def gather(model: type[M], file: str | Path | None, own: Mapping[str, Any]) -> G
     values: dict[str, Any] = {}
     written: dict[str, str] = {}
     for key, value in document.data.items():
-        field = _SPELLINGS.get(key, key)
-        negated = model.model_fields.get(field[3:]) if field.startswith("no_") else None
+        name = _SPELLINGS.get(key, key)
+        negated = model.model_fields.get(name[3:]) if name.startswith("no_") else None
         if negated and negated.annotation is bool:
-            field = field[3:]
+            name = name[3:]
             with suppress(ValidationError):  # the model complains of any other value
                 value = not TypeAdapter(bool).validate_python(value)
-        if field in written:
-            raise document.error((key,), f"{key!r} repeats {written[field]!r}", "Keep one of them.")
-        written[field] = key
-        if value is not None or field not in model.model_fields:
-            values[field] = _as_meant(document.path.parent, field, value)
+        if name in written:
+            raise document.error((key,), f"{key!r} repeats {written[name]!r}", "Keep one of them.")
+        written[name] = key
+        if value is not None or name not in model.model_fields:
+            values[name] = _as_meant(document.path.parent, name, value)
 
     def complain(keys: Keys, problem: str, hint: str) -> InputError:
         if keys and plain_key(keys[0]) not in own:
             return document.error((written.get(keys[0], keys[0]), *keys[1:]), problem, hint)
         return InputError(f"{problem}.{hint}")
 
-    kept = {field: key for field, key in written.items() if field not in own}
+    kept = {name: key for name, key in written.items() if name not in own}
     return Given(validate(model, overlay(values, own), complain), document, kept)
 
 
@@ -81,16 +83,16 @@ def overlay(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
         return {**base, **over}
     taken = set(map(plain_key, above))
     kept = {key: value for key, value in base.items() if key not in taken & set(RECIPE_FLAGS)}
-    settings = {key: value for key, value in below.items() if plain_key(key) not in taken}
-    return {**kept, **over, "settings": settings | above}
+    return {**kept, **over, "settings": override(below, above)}
 
 
-def _as_meant(folder: Path, field: str, value: Any) -> Any:
-    if isinstance(value, list) and field in _MAY_BE_FILES:
-        return [_as_meant(folder, field, item) for item in value]
-    if isinstance(value, list) and field in _FORMULAS:
+def _as_meant(folder: Path, name: str, value: Any) -> Any:
+    """With paths taken from the file's folder, and formulas whole that YAML cut at commas."""
+    if isinstance(value, list) and name in _MAY_BE_FILES:
+        return [_as_meant(folder, name, item) for item in value]
+    if isinstance(value, list) and name in _FORMULAS:
         return [text for _, text in rejoined(list(map(str, value)))]
     if not isinstance(value, str):
         return value
-    is_file = field in _MAY_BE_FILES and re.search(r"\.(py|ya?ml|csv|tsv|gz)\b", value, re.I)
-    return str(folder / expanded(value)) if is_file or field in ("data", "out") else value
+    is_file = name in _MAY_BE_FILES and names_file(value)
+    return str(folder / expanded(value)) if is_file or name in ("data", "out") else value

@@ -12,7 +12,7 @@ from evoact.api.entries import read_entries
 from evoact.api.launch import launch
 from evoact.api.naming import default_folder, name_of
 from evoact.api.options import CompareOptions, TaskOptions
-from evoact.api.searching import encode_starts, search_grammar, strategy_code
+from evoact.api.search_inputs import encode_starts, search_grammar, strategy_code
 from evoact.api.signature import takes
 from evoact.api.task_options import search_task
 from evoact.campaign.comparison import Comparison
@@ -64,6 +64,7 @@ def compare(
         window = scheduler.journal.history.header["window"]
         rivalry = Rivalry(scheduler, parcel, chosen.seed, window, starts, chosen.seeds)
         attempts = rivalry.run(rivals, chosen.repeats)
+    # The first strategy is tested against all the others, and each of those against random.
     yardsticks = labels[labels.index("random") :]
     found = contenders(attempts, task, yardsticks[-1])
     pairs = [(labels[0], other) for other in labels[1:] if labels[0] != "random"]

@@ -6,7 +6,6 @@ from typing import Any
 
 from evoact.api.campaign_file import gather, overlay
 from evoact.api.deliverables import deliver
-from evoact.api.evaluating import DEFAULT_SEEDS, TUNING_TRIALS
 from evoact.api.launch import launch
 from evoact.api.loading import Run
 from evoact.api.naming import unused_label
@@ -16,7 +15,7 @@ from evoact.api.task_options import describe_task, make_task, search_task
 from evoact.campaign.contest import Contest, open_contest
 from evoact.campaign.finalists import leaders
 from evoact.campaign.judging import Entry
-from evoact.campaign.plan import Plan
+from evoact.campaign.plan import DEFAULT_SEEDS, DEFAULT_TUNING_TRIALS, Plan
 from evoact.campaign.scheduler import Scheduler
 from evoact.campaign.stages import Campaign
 from evoact.errors import InputError
@@ -38,11 +37,11 @@ def confirm(run: Run | str | Path, **options: Any) -> Run:
         raise InputError("A table has no fresh seeds to confirm on. Name a real task with --task.")
     with launch(chosen, [parcel.task for parcel in parcels], run.folder) as scheduler:
         history = scheduler.journal.history
-        others = [parcel for parcel in parcels if parcel.identity != run.settings["task"]]
-        if len(others) < len(parcels):
-            _conclude(run, scheduler, next(p for p in parcels if p not in others), chosen)
-        for parcel in others:
-            _transfer(Run(run.folder, history), scheduler, parcel, chosen)
+        own = run.settings["task"]
+        # The run's own task goes first, since its verdict names the champion for the others.
+        for parcel in sorted(parcels, key=lambda parcel: parcel.identity != own):
+            step = _conclude if parcel.identity == own else _transfer
+            step(Run(run.folder, history), scheduler, parcel, chosen)
     return deliver(Run(run.folder, history))
 
 
@@ -50,7 +49,7 @@ def _parcels(run: Run, options: ConfirmOptions) -> list[Parcel]:
     if options.task:
         return [Parcel.of(make_task(spec, options)) for spec in options.task]
     own, changes = run.history.header["task_options"], describe_task(options)
-    if '{"live":' in json.dumps(own):
+    if '{"live":' in json.dumps(own):  # as `describe_task` marks one, at any depth
         raise InputError(
             f"{run.folder} was searched on an object in a Python program, which a journal does not"
             " keep. Pass it again, as task=... or --task file.py:function."
@@ -91,7 +90,7 @@ def _transfer(run: Run, scheduler: Scheduler, parcel: Parcel, options: ConfirmOp
     if not formulas:
         raise InputError(f"{run.folder} has no formula with a score yet, other than baselines.")
     entries = [*(Entry(formula, formula) for formula in formulas), *baselines]
-    trials = TUNING_TRIALS if options.tuning_trials is None else options.tuning_trials
+    trials = DEFAULT_TUNING_TRIALS if options.tuning_trials is None else options.tuning_trials
     plan = Plan(options.seeds or DEFAULT_SEEDS, trials, finalists=len(formulas))
     label = _label(run, parcel)
     scheduler.progress.say(f"On {label}: {plan.describe(len(baselines))}.")

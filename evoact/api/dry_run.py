@@ -40,6 +40,8 @@ def rehearse(campaign: Campaign, budget: int, verdict: bool) -> DryRun:
     seconds = min(o.seconds for o in outcomes if o.status == "ok" or not scores)
     plan, slots = campaign.plan(budget, reads), max(1, scheduler.workers.slots)
     searched = budget + campaign.reference_trainings(budget)
+    judged = plan.rounds(rivals) if verdict else 0
+    rounds = 1 + searched / slots + (plan.rounds(rivals, slots) if verdict else 0)
     return DryRun(
         task=task.name,
         metric=task.metric,
@@ -49,7 +51,7 @@ def rehearse(campaign: Campaign, budget: int, verdict: bool) -> DryRun:
         noise=statistics.stdev(scores) if len(scores) > 1 else None,
         seconds=seconds,
         slots=slots,
-        trainings=searched + verdict * plan.rounds(rivals),
-        expected_seconds=seconds * (1 + searched / slots + verdict * plan.rounds(rivals, slots)),
+        trainings=searched + judged,
+        expected_seconds=seconds * rounds,
         unread=sorted(READS_ALL - reads),
     )

@@ -1,4 +1,4 @@
-"""From the formulas that the user names to a contest's entries."""
+"""From the formulas that the user names to a list of them, or a contest's entries."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -6,6 +6,14 @@ from typing import Any
 from evoact.campaign.judging import Entry
 from evoact.errors import InputError, short
 from evoact.formula import Formula, FormulaError, catalogue_name, parse, same
+
+
+def listed(formulas: str | Formula | Sequence[str | Formula], most: int) -> list[str | Formula]:
+    """One formula or several, as a list of at most `most`."""
+    given = [formulas] if isinstance(formulas, str | Formula) else list(formulas)
+    if not 0 < len(given) <= most:
+        raise InputError(f"Name from 1 to {most:,} formulas.")
+    return given
 
 
 def _read_formula(text: Any) -> Formula:

@@ -7,7 +7,7 @@ from typing import Any
 
 from evoact.api.campaign_file import gather
 from evoact.api.deliverables import deliver_page
-from evoact.api.entries import read_entries
+from evoact.api.entries import listed, read_entries
 from evoact.api.launch import launch
 from evoact.api.naming import default_folder, unused_label
 from evoact.api.options import EvalOptions
@@ -16,14 +16,13 @@ from evoact.api.task_options import make_task
 from evoact.api.typed_values import read_setting, read_value
 from evoact.campaign.contest import Contest, open_contest
 from evoact.campaign.panel import Panel
-from evoact.campaign.plan import Plan
+from evoact.campaign.plan import DEFAULT_SEEDS, DEFAULT_TUNING_TRIALS, Plan
 from evoact.errors import InputError
 from evoact.formula import Formula
 from evoact.inputs.settings import plain_key
 from evoact.tasks.trial import Replay
 from evoact.workers.parcel import Parcel
 
-DEFAULT_SEEDS, TUNING_TRIALS = 5, 8
 MAX_FORMULAS = 10_000
 
 
@@ -38,13 +37,12 @@ def evaluate(
     journal is kept and the same call resumes.
     """
     chosen = gather(EvalOptions, None, options).options
-    texts = [formulas] if isinstance(formulas, str | Formula) else list(formulas)
-    if not 0 < len(texts) <= MAX_FORMULAS:
-        raise InputError(f"Name from 1 to {MAX_FORMULAS:,} formulas to evaluate.")
+    texts = listed(formulas, MAX_FORMULAS)
     entries = [*read_entries(texts), *read_entries(chosen.baselines, baseline=True)]
     if twice := [name for name, n in Counter(entry.name for entry in entries).items() if n > 1]:
         raise InputError(f"{twice[0]} is named twice. Drop one.")
-    trials = TUNING_TRIALS * chosen.tune if chosen.tuning_trials is None else chosen.tuning_trials
+    if (trials := chosen.tuning_trials) is None:
+        trials = DEFAULT_TUNING_TRIALS if chosen.tune else 0
     plan = Plan(chosen.seeds or DEFAULT_SEEDS, trials, test=chosen.verdict)
     parcels = _parcels(chosen, trials > 0)
     tables = [p.task.recorded_seeds for p in parcels.values() if isinstance(p.task, Replay)]
@@ -55,7 +53,9 @@ def evaluate(
         "seed": chosen.seed,
         "tasks": {label: parcel.identity for label, parcel in parcels.items()},
     }
-    folder = chosen.out or (default_folder(["eval", *parcels][:2], identity) if keep else None)
+    folder = chosen.out or (
+        default_folder(["eval", next(iter(parcels))], identity) if keep else None
+    )
     with launch(chosen, [parcel.task for parcel in parcels.values()], folder) as scheduler:
         scheduler.journal.begin("eval", identity)
         verdicts = []

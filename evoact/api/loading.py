@@ -26,9 +26,7 @@ class Run(run.Run):
         """
         import pandas as pd
 
-        ended = [
-            t for t in self.history.trainings.values() if t.outcome and "/profile/" not in t.id
-        ]
+        ended = [t for t in self.history.trainings.values() if t.outcome and not t.is_profile]
         rows = {
             t.id: (t.formula, t.score, t.status, t.stage, t.seed, t.job.lr, t.job.split, t.seconds)
             for t in ended

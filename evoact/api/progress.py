@@ -24,6 +24,7 @@ class _Lines(Progress):
         self.name, self.total, self.done = "", 0.0, 0.0
         self._searched: list[Training] = []
         self._sign, self.metric = 1, "score"
+        # The time and the work done when the stage's first fresh training ended.
         self._since: tuple[float, float] | None = None
         self._due = 0.0
 
@@ -38,7 +39,7 @@ class _Lines(Progress):
         self._due = 0.0
 
     def finished(self, training: Training, fresh: bool) -> None:
-        if training.outcome is None or "/profile/" in training.id:
+        if training.outcome is None or training.is_profile:
             return
         searching = training.stage in ("search", "reference")
         spent = cost(training.outcome) if searching or training.stage == "compare" else 1

@@ -1,7 +1,6 @@
 """`evoact.search`."""
 
 import time
-from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Literal, overload
@@ -13,19 +12,16 @@ from evoact.api.entries import check_distinct, read_entries
 from evoact.api.launch import launch
 from evoact.api.loading import Run
 from evoact.api.naming import default_folder, name_of
-from evoact.api.options import SearchOptions, SpaceOptions, TaskOptions
+from evoact.api.options import SearchOptions, TaskOptions
+from evoact.api.search_inputs import encode_starts, search_grammar, strategy_code
 from evoact.api.signature import takes
 from evoact.api.task_options import describe_task, search_task
-from evoact.campaign.judging import Entry
 from evoact.campaign.search import default_window
 from evoact.campaign.stages import Campaign, TimeLimit
 from evoact.campaign.wording import counted
 from evoact.errors import InputError
-from evoact.formula import flaw, parse
-from evoact.grammar import Genome, Grammar, load_grammar
-from evoact.inputs.python import is_library, user_callable
-from evoact.strategies import Strategy, make_strategy
-from evoact.tasks.trial import Replay, Task
+from evoact.strategies import make_strategy
+from evoact.tasks.trial import Replay
 from evoact.workers.parcel import Parcel
 
 
@@ -66,6 +62,7 @@ def search(campaign: str | Path | None = None, **options: Any) -> Run | DryRun:
         "baselines": [entry.formula for entry in baselines],
         "early_stopping": chosen.early_stopping,
     }
+    # The folder goes by names, so that an edited file is refused there and starts no second run.
     named = {
         "grammar": [name_of(chosen.grammar), grammar.describe()["units"]],
         "strategy": name_of(chosen.strategy),
@@ -92,10 +89,10 @@ def search(campaign: str | Path | None = None, **options: Any) -> Run | DryRun:
         if chosen.window not in (None, window := journal.history.header["window"]):
             raise InputError(f"{folder} was started with a window of {window}, and must keep it.")
         done = len(journal.history.under("search"))
+        opening = f"Resuming {folder} after {done:,} trials" if done else f"Starting {folder}"
         say(
-            f"{f'Resuming {folder} after {done:,} trials' if done else f'Starting {folder}'}:"
-            f" {identity['strategy']} in {grammar.name} on {task.name}, budget {chosen.budget:,},"
-            f" {counted(scheduler.workers.slots, 'worker')}."
+            f"{opening}: {identity['strategy']} in {grammar.name} on {task.name},"
+            f" budget {chosen.budget:,}, {counted(scheduler.workers.slots, 'worker')}."
         )
         for entry in outsiders:
             say(f"{grammar.name} was not found to spell {entry.name}, so it is only a reference.")
@@ -104,30 +101,3 @@ def search(campaign: str | Path | None = None, **options: Any) -> Run | DryRun:
         limit = TimeLimit(chosen.time_limit, began) if chosen.time_limit else None
         stages.run(strategy, starts, chosen.budget, chosen.early_stopping, verdict, limit)
     return deliver(Run(folder, journal.history))
-
-
-def strategy_code(strategy: Strategy) -> dict[str, Any]:
-    """Digests of a user's own strategy, so that a run does not mix two versions of it."""
-    kind = type(strategy)
-    return {} if is_library(kind.__module__) else {"strategy_code": user_callable(kind).code}
-
-
-def search_grammar(options: SpaceOptions, task: Task) -> Grammar:
-    """The grammar that was asked for, or else a table's own, or else the default."""
-    own = isinstance(task, Replay) and "grammar" not in options.model_fields_set and task.grammar
-    return load_grammar(own or options.grammar, options.units)
-
-
-def encode_starts(
-    grammar: Grammar, entries: Sequence[Entry], task: Task
-) -> tuple[list[Genome], list[Entry]]:
-    """The genomes of the starting formulas, and those of them that the grammar lacks."""
-    check_distinct(entries)
-    for entry in entries:
-        if reason := flaw(parse(entry.formula)):
-            raise InputError(f"The search cannot start from {entry.name}, which is {reason}.")
-        if isinstance(task, Replay) and not task.holds(parse(entry.formula)):
-            raise InputError(f"The search cannot start from {entry.name}, which the table lacks.")
-    encoded = {entry: grammar.encode(entry.formula) for entry in entries}
-    outsiders = [entry for entry, genome in encoded.items() if genome is None]
-    return [genome for genome in encoded.values() if genome is not None], outsiders

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import asdict
 
+from evoact.api.entries import listed
 from evoact.errors import InputError
 from evoact.formula import Formula, parse
 from evoact.formula.latex import to_latex
@@ -26,9 +27,7 @@ def show(
 
     `timing` measures time, memory and fp16 safety on `device`, and so loads torch.
     """
-    given = [formulas] if isinstance(formulas, str | Formula) else list(formulas)
-    if not 0 < len(given) <= MAX_FORMULAS:
-        raise InputError(f"Name from 1 to {MAX_FORMULAS} formulas to show.")
+    given = listed(formulas, MAX_FORMULAS)
     if only and not out:
         raise InputError("Name a file for the figures that are picked, with -o.")
     parsed = {" ".join(str(text).split()): parse(text) for text in given}

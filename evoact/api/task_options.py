@@ -7,7 +7,7 @@ from typing import Any
 
 from evoact.api.naming import name_of
 from evoact.api.options import RECIPE_FLAGS, TaskOptions
-from evoact.inputs.settings import plain_key
+from evoact.tasks.request import override
 from evoact.tasks.resolve import load_task
 from evoact.tasks.several import combine
 from evoact.tasks.trial import Task
@@ -16,16 +16,13 @@ from evoact.tasks.trial import Task
 def make_task(spec: Any, options: TaskOptions, changes: Mapping[str, Any] | None = None) -> Task:
     """One task, with the options' data and settings, and `changes` on top of those."""
     flags = options.model_dump(include=set(RECIPE_FLAGS), exclude_none=True)
-    overrides = flags | dict(changes or {})
-    taken = set(map(plain_key, overrides))
-    settings = {key: v for key, v in options.settings.items() if plain_key(key) not in taken}
     return load_task(
         spec,
         data=options.data,
         target=options.target,
         model=options.model,
         direction=options.direction,
-        settings=settings | overrides,
+        settings=override(options.settings, flags | dict(changes or {})),
     )
 
 

@@ -31,9 +31,9 @@ def plain_table(*headers: str) -> Table:
 def leaderboard_table(places: Iterable[tuple[int, Standing]], metric: str) -> Table:
     table = plain_table(">#", "Formula", f">Validation {metric}", ">Seeds")
     for place, standing in places:
-        seeds = f"{standing.trainings}" + f" (+{standing.diverged} diverged)" * bool(
-            standing.diverged
-        )
+        seeds = str(standing.trainings)
+        if standing.diverged:
+            seeds += f" (+{standing.diverged} diverged)"
         cells = (str(place), standing.name or standing.formula, f"{standing.score:#.4g}", seeds)
         table.add_row(*map(Text, cells), style="cyan" if standing.name else None)
     return table

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import chain
 
 from evoact.campaign.journal import Journal
 from evoact.campaign.judging import Entry, Evidence, describe, judge
 from evoact.campaign.leaderboard import rank
-from evoact.campaign.opening import open_task
+from evoact.campaign.opening import Submission, open_task
 from evoact.campaign.plan import Plan
 from evoact.campaign.profiling import Profiling
 from evoact.campaign.records import Record, Training
@@ -39,7 +40,10 @@ def open_contest(
 
 @dataclass(frozen=True)
 class Contest:
-    """Its trainings have ids under `prefix`, and its verdict is the note `verdicts/<prefix>`."""
+    """Its trainings have ids under `prefix`, and its verdict is the note `verdicts/<prefix>`.
+
+    `questions` counts the contests that were asked for together, which share the level.
+    """
 
     scheduler: Scheduler
     parcel: Parcel
@@ -58,7 +62,6 @@ class Contest:
 
         `reads` is given where the task has run before.
         """
-
         journal, name = self.scheduler.journal, f"verdicts/{self.prefix}"
         held = journal.history.notes.get(name)
         # A failure may not have been the formula's fault, so it does not settle a verdict for good.
@@ -131,7 +134,7 @@ class Contest:
         stage: Stage = "confirmation" if plan.test else "choice"
         split: Split = "test" if plan.test and self.parcel.task.has_test else "val"
 
-        def order(place: int, index: int) -> tuple[str, Job, Record]:
+        def submission(place: int, index: int) -> Submission:
             entry = entries[place]
             seed = training_seed(self.seed, stage, index, look)
             observe = plan.test and index < _OBSERVED_SEEDS
@@ -142,17 +145,18 @@ class Contest:
         self._stage("Confirmation" if plan.test else "Training", len(entries) * plan.seeds)
         # A baseline goes first, so that a failure is the task's and not a new formula's.
         first = sorted(places, key=lambda place: not entries[place].baseline)
-        reads = open_task(self.scheduler, self.parcel, (order(place, 0) for place in first))
+        reads = open_task(self.scheduler, self.parcel, (submission(place, 0) for place in first))
         trainings: list[list[Training]] = [
-            [self.scheduler.journal.history.trainings[order(place, 0)[0]]] for place in places
+            [self.scheduler.journal.history.trainings[submission(place, 0)[0]]] for place in places
         ]
         for index in range(1, plan.seeds if "seed" in reads else 1):
             for place in places:
-                id, job, info = order(place, index)
+                id, job, info = submission(place, index)
                 trainings[place].append(self.scheduler.submit(id, self.parcel, job, info))
-        for training in (training for own in trainings for training in own if plan.test):
-            if self.scheduler.wait(training).status == "failed":
-                self.scheduler.submit(training.id, self.parcel, training.job)
+        if plan.test:  # a failure would count against a champion, so it gets a second try
+            for training in chain.from_iterable(trainings):
+                if self.scheduler.wait(training).status == "failed":
+                    self.scheduler.submit(training.id, self.parcel, training.job)
         outcomes = dict(zip(entries, map(self.scheduler.wait_all, trainings), strict=True))
         return Evidence(
             self.parcel.task, self.label, outcomes, rates, reads, look=look, prefix=self.prefix

@@ -154,6 +154,7 @@ class Journal:
 
 
 def _has_work(history: History) -> bool:
+    """Whether starting anew would lose a result, other than those of a task that needs mending."""
     ended = [training for training in history.trainings.values() if training.outcome]
     kept = [training for training in ended if training.status != "failed"]
     broke_at_baselines = len(kept) < len(ended) and all(t.stage == "reference" for t in kept)

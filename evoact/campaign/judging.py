@@ -143,7 +143,7 @@ def _row(
     ours, theirs = evidence.outcomes[champion], evidence.outcomes[rival]
     paired = np.array([outcome.status != "failed" for outcome in theirs])
     if not scores or not paired.any() or all(o.status != "ok" for o in ours):
-        return Row(rival.name, rival.formula, None, None, None, None, False, None)
+        return Row(rival.name, rival.formula)
     factor = sign(evidence.task.direction)
     a, b = scores[champion][paired], scores[rival][paired]
     by_example = None
@@ -153,9 +153,7 @@ def _row(
     lead = Lead.of(factor * (a - b), by_example)
     rounding = (1e-12 * max(np.abs(a).max(), np.abs(b).max())) ** 2
     if lead.seeds < 2 or max(a.var(), b.var(), lead.example_variance) <= rounding:
-        return Row(
-            rival.name, rival.formula, lead.mean, None, None, None, False, None, pairs=lead.seeds
-        )
+        return Row(rival.name, rival.formula, lead.mean, pairs=lead.seeds)
     if lead.seed_variance + lead.example_variance <= rounding:
         # Differences that never vary may be a coincidence, so the pairing earns nothing.
         lead = replace(lead, seed_variance=float(a.var(ddof=1) + b.var(ddof=1)))
@@ -169,15 +167,15 @@ def _row(
     return Row(
         rival.name,
         rival.formula,
-        lead.mean,
-        low,
-        high + allowance,
-        p,
-        beaten,
-        needed,
-        allowance,
-        lead.seeds,
-        lost_more,
+        lead=lead.mean,
+        low=low,
+        high=high + allowance,
+        p=p,
+        beaten=beaten,
+        seeds_needed=needed,
+        allowance=allowance,
+        pairs=lead.seeds,
+        lost_more=lost_more,
     )
 
 

@@ -10,10 +10,11 @@ from evoact.workers.parcel import Parcel
 
 READS_ALL = frozenset({"lr", "seed", "split"})
 
+# The id, the job and the info of a training that is yet to be submitted.
+Submission = tuple[str, Job, Record]
 
-def open_task(
-    scheduler: Scheduler, parcel: Parcel, jobs: Iterable[tuple[str, Job, Record]]
-) -> frozenset[str]:
+
+def open_task(scheduler: Scheduler, parcel: Parcel, jobs: Iterable[Submission]) -> frozenset[str]:
     """Submit the jobs, and return which of `trial.lr`, `.seed` and `.split` the task reads.
 
     Waits only until one of them has a score. If the first fails, so does the campaign.

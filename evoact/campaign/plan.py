@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 from evoact.campaign.wording import counted
 
+# For a contest with no search before it, whose budget would size it.
+DEFAULT_SEEDS, DEFAULT_TUNING_TRIALS = 5, 8
 _FULL_BUDGET = 200
 
 
@@ -61,12 +63,14 @@ class Plan:
 
     def describe(self, baselines: int) -> str:
         rivals = counted(baselines, "baseline")
-        steps = [
-            f"retrain {self.leaders} leaders on {counted(self.leader_seeds, 'more seed')}"
-            * bool(self.leader_seeds),
-            f"tune {counted(self.finalists, 'finalist')} and {rivals}"
-            f" with {counted(self.tuning_trials, 'trial')} each" * bool(self.tuning_trials),
-            f"confirm the champion against {rivals} on {counted(self.seeds, 'fresh seed')}",
-        ]
-        total = counted(self.rounds(baselines), "training")
-        return f"{', '.join(step for step in steps if step)} (about {total})"
+        steps = []
+        if self.leader_seeds:
+            seeds = counted(self.leader_seeds, "more seed")
+            steps.append(f"retrain {self.leaders} leaders on {seeds}")
+        if self.tuning_trials:
+            finalists = counted(self.finalists, "finalist")
+            trials = counted(self.tuning_trials, "trial")
+            steps.append(f"tune {finalists} and {rivals} with {trials} each")
+        fresh = counted(self.seeds, "fresh seed")
+        steps.append(f"confirm the champion against {rivals} on {fresh}")
+        return f"{', '.join(steps)} (about {counted(self.rounds(baselines), 'training')})"

@@ -51,11 +51,11 @@ class Proposer:
         """The next proposal, or None when the strategy or the space has no more."""
         turn = Turn(number, random.Random(f"{self._seed} {number}"), remaining, self.is_new)
         for proposal in self._candidates(turn):
-            verdict = self._screen(proposal)
-            if isinstance(verdict, Formula):
-                again = replace(proposal, retrain=verdict in self.trainings)
-                return Accepted(again, verdict, dict(+turn.refused))
-            turn.refused[verdict] += 1
+            screened = self._screen(proposal)
+            if isinstance(screened, Formula):
+                again = replace(proposal, retrain=screened in self.trainings)
+                return Accepted(again, screened, dict(+turn.refused))
+            turn.refused[screened] += 1
         return None
 
     def started(self, number: int, proposal: Proposal, formula: Formula) -> None:
@@ -93,11 +93,12 @@ class Proposer:
             yield Proposal(self._starts[turn.number])
         patience = self.strategy.patience
         offered = False
-        for candidate in islice(
-            self.strategy.ask(turn), _SWEEP if patience is None and self._table else patience
-        ):
+        # A strategy of endless patience might never come upon what a table holds.
+        most = _SWEEP if patience is None and self._table else patience
+        for candidate in islice(self.strategy.ask(turn), most):
             offered = True
             yield self._as_proposal(candidate)
+        # Where it offers only what is refused, draw at random, and at last go through the space.
         if offered and patience is not None:
             yield from (Proposal(self.grammar.sample(turn.rng)) for _ in range(_RANDOM_DRAWS))
             yield from map(Proposal, self._sweep)

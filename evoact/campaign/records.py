@@ -36,6 +36,11 @@ class Training:
         return self.id.partition("/")[0]
 
     @property
+    def is_profile(self) -> bool:
+        """Whether it only measured a formula's time and memory, and trained nothing."""
+        return "/profile/" in self.id
+
+    @property
     def number(self) -> int:
         return int(self.id.rpartition("/")[2])
 

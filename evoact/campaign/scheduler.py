@@ -90,14 +90,15 @@ class Scheduler:
         """On a slot's thread, so that a result is safe on disk however busy the driver is."""
         with self._lock:
             trainings = self._waiting.pop(key)
-            for training in trainings:
-                self.journal.end(training, outcome)
-                outcome = replace(outcome, seconds=0.0) if len(trainings) > 1 else outcome
+            self.journal.end(trainings[0], outcome)
+            for sharing in trainings[1:]:  # the time was spent only once
+                self.journal.end(sharing, replace(outcome, seconds=0.0))
             if outcome.status != "failed":
                 self._known[key] = outcome
         self._ended.put(trainings)
 
     def _hear(self, block: bool) -> None:
+        """Take in what has ended, on the driver's thread. With `block`, wait a moment for one."""
         if time.monotonic() - self._watched > _WATCH_EVERY:
             self._watched = time.monotonic()
             self.workers.watch()

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field, replace
 from evoact.campaign.contest import Contest
 from evoact.campaign.finalists import choose_finalists
 from evoact.campaign.judging import Entry
-from evoact.campaign.opening import open_task, require_success
+from evoact.campaign.opening import Submission, open_task, require_success
 from evoact.campaign.plan import Plan
 from evoact.campaign.proposer import Proposer
 from evoact.campaign.records import Record
@@ -46,7 +46,7 @@ class Campaign:
     baselines: Sequence[Entry]
     outsiders: Sequence[Entry] = ()
     sizes: Record = field(default_factory=dict)
-    _announced: Plan | None = None
+    _announced: Plan | None = field(default=None, init=False)
 
     def plan(self, budget: float, reads: frozenset[str]) -> Plan:
         return self._sized(Plan.for_budget(budget), reads)
@@ -62,19 +62,19 @@ class Campaign:
             if not entries:
                 return frozenset({"seed"})
 
-        def orders(index: int) -> list[tuple[str, Job, Record]]:
+        def submissions(index: int) -> list[Submission]:
             seed = training_seed(self.seed, "search", index)
             return [
                 (f"reference/{place}/{index}", Job(entry.formula, seed), {"name": entry.name})
                 for place, entry in enumerate(entries)
             ]
 
-        reads = open_task(self.scheduler, self.parcel, orders(0))
+        reads = open_task(self.scheduler, self.parcel, submissions(0))
         for index in range(1, min(seeds, self.max_trainings(reads))):
-            for id, job, info in orders(index):
+            for id, job, info in submissions(index):
                 self.scheduler.submit(id, self.parcel, job, info)
         # Some faults show only with a formula that has parameters, or on a worker's second trial.
-        for entry, (id, _, _) in zip(entries, orders(0), strict=True):
+        for entry, (id, _, _) in zip(entries, submissions(0), strict=True):
             if entry.baseline and (first := self.scheduler.recorded(id)):
                 require_success(self.scheduler, self.parcel, first)
         return reads
@@ -147,12 +147,12 @@ class Campaign:
         # A few seconds go to the report and the module.
         return time.monotonic() + rounds * each + 3 >= limit.began + limit.seconds
 
-    def _rounds(self) -> list[Record]:
+    def _contests(self) -> list[Record]:
         return self.scheduler.journal.history.notes_under("contests/verdict")
 
     def _was_cut_short(self, budget: int, limit: TimeLimit | None) -> bool:
         """A search that its time limit ended stays ended, until the budget or the limit grows."""
-        last = next(reversed(self._rounds()), {})
+        last = next(reversed(self._contests()), {})
         before = last.get("time_limit", 0)
         return limit is not None and limit.seconds <= before and budget <= last["budget"]
 
@@ -162,7 +162,7 @@ class Campaign:
         """The verdict on the search so far. Only more search, or other sizes, get another."""
         journal = self.scheduler.journal
         trials = journal.history.under("search")
-        prefix, plan = self._round(len(trials), budget, reads, cut_by)
+        prefix, plan = self._contest(len(trials), budget, reads, cut_by)
         if f"verdicts/{prefix}" not in journal.history.notes and plan != self._announced:
             self.scheduler.progress.say(f"Plan: {plan.describe(len(self.baselines))}.")
         # With the same search, these are the same jobs as before, and nothing is trained again.
@@ -176,17 +176,19 @@ class Campaign:
         contest = Contest(self.scheduler, self.parcel, self.parcel.task.name, self.seed, prefix)
         return contest.run(entries, plan, reads)
 
-    def _round(
+    def _contest(
         self, trials: int, budget: float, reads: frozenset[str], cut_by: TimeLimit | None
     ) -> tuple[str, Plan]:
-        """The round that answers this request, or a new one that differs only as was asked."""
-        journal, rounds = self.scheduler.journal, self._rounds()
-        own = [(n, Plan(**r["plan"])) for n, r in enumerate(rounds, 1) if r["trials"] == trials]
+        """The contest that answers this request, or a new one that differs only as was asked."""
+        journal, contests = self.scheduler.journal, self._contests()
+        own = [(n, Plan(**r["plan"])) for n, r in enumerate(contests, 1) if r["trials"] == trials]
         for number, plan in reversed(own):
             if self._sized(plan, reads) == plan:
                 return f"verdict/{number}", plan
         plan = self._sized(own[-1][1] if own else Plan.for_budget(budget), reads)
         terms = {"trials": trials, "budget": journal.history.notes["budget"], "plan": asdict(plan)}
-        limit = cut_by.seconds if cut_by else rounds[-1].get("time_limit", 0) if own else 0
-        journal.note(f"contests/verdict/{len(rounds) + 1}", terms | {"time_limit": limit})
-        return f"verdict/{len(rounds) + 1}", plan
+        # Another contest on the same search keeps the limit that ended it.
+        earlier = contests[-1].get("time_limit", 0) if own else 0
+        limit = cut_by.seconds if cut_by else earlier
+        journal.note(f"contests/verdict/{len(contests) + 1}", terms | {"time_limit": limit})
+        return f"verdict/{len(contests) + 1}", plan

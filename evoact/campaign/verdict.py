@@ -46,12 +46,12 @@ class Row:
 
     baseline: str
     formula: str
-    lead: float | None
-    low: float | None
-    high: float | None
-    p: float | None
-    beaten: bool
-    seeds_needed: int | None
+    lead: float | None = None
+    low: float | None = None
+    high: float | None = None
+    p: float | None = None
+    beaten: bool = False
+    seeds_needed: int | None = None
     allowance: float = 0.0
     pairs: int = 0
     lost_more: bool = False

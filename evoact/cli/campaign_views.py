@@ -7,13 +7,14 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from evoact.api.deliverables import MODULE, REPORT
+from evoact.api.deliverables import MODULE
 from evoact.api.dry_run import DryRun
 from evoact.api.terminal import duration, leaderboard_table, plain_table
 from evoact.campaign.panel import Panel
 from evoact.campaign.run import Run
 from evoact.campaign.verdict import Entrant, Row, Verdict
 from evoact.campaign.wording import counted
+from evoact.reports import REPORT
 
 View = list[RenderableType]
 
@@ -37,7 +38,8 @@ def run_view(run: Run, leaderboard: bool = True) -> View:
         view += ["", *verdict_view(run.verdict)]
     elif run.best:
         view += ["", "No verdict yet, and the leaders owe some of their lead to luck."]
-        view += ["`evoact confirm` tests them by real training."] * (run.state != "running")
+        if run.state != "running":
+            view.append("`evoact confirm` tests them by real training.")
     if run.transfer:
         view += ["", *panel_view(run.transfer)]
     return view + _files(run.folder)
@@ -74,7 +76,8 @@ def verdict_view(verdict: Verdict) -> View:
         table.add_row(*map(Text, cells + (_costs(entrant) if costs else [])))
     seeds = counted(verdict.seeds, "seed")
     legend = f"{split} {verdict.metric}: mean and standard deviation of {seeds}."
-    legend += " Time and memory are the activation's alone, against ReLU's." * bool(costs)
+    if costs:
+        legend += " Time and memory are the activation's alone, against ReLU's."
     return [*key, table, Text(legend, "dim"), "", Text(verdict.statement, "bold"), *verdict.notes]
 
 

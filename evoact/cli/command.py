@@ -43,7 +43,7 @@ def command(
         def run(as_json: bool, **values: Any) -> None:
             with _endings(as_json, resumable), redirect_stdout(sys.stderr):
                 given = {key: v for key, v in values.items() if key not in fields or v is not None}
-                if "settings" in fields and "settings" in given:
+                if "settings" in given:
                     pairs = map(read_setting, given["settings"])
                     given["settings"] = {key: read_value(value) for key, value in pairs}
                 output = function(**given)
@@ -70,10 +70,10 @@ def _flag(name: str, field: FieldInfo) -> inspect.Parameter:
     kind: Any = str | None
     if field.annotation is bool:
         kind, names = bool | None, (f"{names[0]}/--no-{names[0][2:]}",)
-        help += " On by default." * bool(field.default)
+        help += " On by default." if field.default else ""
     elif get_origin(field.annotation) in (list, dict) or name == "vary":
         kind, help = list[str] | None, f"{help} May be repeated."
-    elif field.default is not None and not field.is_required():
+    elif field.default is not None:
         help += f" Default: {field.default}."
     option = typer.Option(*names, help=help, metavar=field.title or None, show_default=False)
     return inspect.Parameter(name, _KEYWORD, default=None, annotation=Annotated[kind, option])
@@ -97,8 +97,10 @@ def _endings(as_json: bool, resumable: bool) -> Iterator[None]:
     except OSError as error:
         _fail(f"Error: {error}", 1, as_json)
     except KeyboardInterrupt as stop:
-        again = shlex.join(["evoact", *sys.argv[1:]])
-        message = "Stopped." + f" Every finished trial is kept. To resume:\n  {again}" * resumable
+        message = "Stopped."
+        if resumable:
+            again = shlex.join(["evoact", *sys.argv[1:]])
+            message += f" Every finished trial is kept. To resume:\n  {again}"
         number = signal.SIGTERM if isinstance(stop, _Terminated) else signal.SIGINT
         _fail(message, 128 + number, as_json)
     finally:

@@ -66,4 +66,5 @@ def export(
     name = exporters.class_name(path, name)
     what = f"the class {name}" if path.suffix.lower() == ".py" else "the formula"
     data = {"path": path, "name": name, "formula": formula.text, "evidence": evidence}
-    return Output(data, [f"Wrote {what} to {path}: {formula.text}", *[evidence] * bool(evidence)])
+    wrote = f"Wrote {what} to {path}: {formula.text}"
+    return Output(data, [wrote, evidence] if evidence else [wrote])

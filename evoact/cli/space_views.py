@@ -48,16 +48,18 @@ def table_view(table: Tabulated) -> list[RenderableType]:
 
 
 def comparison_view(comparison: Comparison) -> list[RenderableType]:
-    from evoact.api.deliverables import REPORT
+    from evoact.reports import REPORT
 
     on_table = comparison.contenders[0].top_found is not None
     headers = "Strategy", f">Pick's {comparison.metric}", ">95% interval", ">To match random"
-    ends = plain_table(*headers, *[">Best 1% trained"] * on_table)
+    ends = plain_table(*headers, *([">Best 1% trained"] if on_table else []))
     for contender in comparison.contenders:
         end = contender.curve[-1]
         cells = [contender.strategy, f"{end.mean:#.4g}", f"{end.low:#.4g} to {end.high:#.4g}"]
         cells.append(str(contender.to_match_random or "-"))
-        ends.add_row(*map(Text, cells + [f"{contender.top_found or 0:.1f}"] * on_table))
+        if on_table:
+            cells.append(f"{contender.top_found:.1f}")
+        ends.add_row(*map(Text, cells))
     tests = plain_table("Strategy", "Against", ">Better by", ">95% interval", ">p (Holm)")
     for test in comparison.differences:
         numbers = f"{test.mean:+.3g}", f"{test.low:+.3g} to {test.high:+.3g}", f"{test.p:.2g}"

@@ -31,10 +31,17 @@ class Document:
 
     def error(self, keys: Keys, problem: str, hint: str = "") -> InputError:
         """`my.yaml:7: problem. Hint`, at the line of `keys` or of the nearest key above them."""
+        return _error(self.path, self._line(keys), problem, hint)
+
+    def placed(self, keys: Keys, error: InputError) -> InputError:
+        """An error that the value at `keys` caused elsewhere, with its file and line in front."""
+        return InputError(f"{self.path}:{self._line(keys)}: {error}")
+
+    def _line(self, keys: Keys) -> int:
         known = tuple(map(plain_key, keys))
         while known not in self.lines:
             known = known[:-1]
-        return _error(self.path, self.lines[known], problem, hint)
+        return self.lines[known]
 
     def validate(self, model: type[M]) -> M:
         return validate(model, self.data, self.error)

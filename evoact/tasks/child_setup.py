@@ -15,10 +15,8 @@ from evoact.tasks.data.options import DataOptions
 from evoact.tasks.model import user_model
 from evoact.tasks.networks import NETWORKS
 from evoact.tasks.recipe import Recipe
-from evoact.tasks.request import Request
+from evoact.tasks.request import CHILD_SETTINGS, PATTERNS, Request, letters
 
-_PATTERNS = ("include", "exclude")
-_KNOWN = (*Recipe.model_fields, *DataOptions.model_fields, *_PATTERNS)
 _NETWORK_SETTINGS = ("network", "depth", "width", "dropout", "initializer")
 
 
@@ -26,8 +24,8 @@ def child_task(base: ChildTask | None, request: Request) -> ChildTask:
     """A built-in task as the request changes it, or else the default child for its data."""
     settings = {plain_key(key): value for key, value in request.settings.items()}
     for key in settings:
-        if key not in _KNOWN:
-            raise request.error((key,), f"unknown setting {key!r}", suggest(key, _KNOWN))
+        if key not in CHILD_SETTINGS:
+            raise request.error((key,), f"unknown setting {key!r}", suggest(key, CHILD_SETTINGS))
     changes = {key: settings[key] for key in settings.keys() & Recipe.model_fields}
     if "network" in changes:
         changes["network"] = _network(changes["network"], request)
@@ -37,12 +35,12 @@ def child_task(base: ChildTask | None, request: Request) -> ChildTask:
     if "model" in request.options:
         request.refuse(_NETWORK_SETTINGS, "on your own model")
         with request.blame("model"):
-            model = user_model(request.options["model"], *map(settings.get, _PATTERNS))
+            model = user_model(request.options["model"], *map(settings.get, PATTERNS))
         changes["network"] = model.build.name
     elif str(changes.get("network")).startswith("timm:"):
-        request.refuse(("depth", "width", *_PATTERNS), "on a timm network")
+        request.refuse(("depth", "width", *PATTERNS), "on a timm network")
     else:
-        request.refuse(_PATTERNS, "without --model")
+        request.refuse(PATTERNS, "without --model")
     if "data" in request.options:
         task = _on_data(base, request, settings)
     else:
@@ -61,8 +59,8 @@ def child_task(base: ChildTask | None, request: Request) -> ChildTask:
 
 def _network(given: Any, request: Request) -> str:
     family, colon, variant = str(given).strip().partition(":")
-    spellings = {plain_key(name).replace("_", ""): name for name in NETWORKS}
-    name = spellings.get(plain_key(family).replace("_", ""))
+    spellings = {letters(name): name for name in NETWORKS}
+    name = spellings.get(letters(family))
     if name is None or bool(variant) != (name == "timm"):
         known = [f"{name}:NAME" if name == "timm" else name for name in NETWORKS]
         raise request.error(("network",), f"unknown network {given!r}", suggest(given, known))
@@ -70,6 +68,7 @@ def _network(given: Any, request: Request) -> str:
 
 
 def _on_data(base: ChildTask | None, request: Request, settings: dict[str, Any]) -> ChildTask:
+    """The default child for the user's data, or `base` on a local copy of what it downloads."""
     published = base and base.source
     if base and not isinstance(published, Download):
         raise request.error(("data",), f"{base.name} makes its own data", "Leave out the task.")

@@ -56,7 +56,7 @@ class FunctionTask:
             self.function.load()
         activation = ActivationFactory(formula)
         seed = trial.seed
-        trial.reads.discard("seed")  # `reads` tells what her function looked at.
+        trial.reads.discard("seed")  # `reads` tells what the function looked at.
         with seeded(seed, trial.device), FreshWeights(self.name):
             result = self.function(activation, trial)
         activation.check_used(self.name)

@@ -84,7 +84,7 @@ def user_model(given: str | Callable[..., Any], include: Any, exclude: Any) -> U
                 f"{build.name} needs the argument {name!r}. Give it a default. A model's builder"
                 " may ask for `shape` (of one input), `outputs` and `activation`."
             )
-        # An `activation` with a default is her own option, such as "relu" or nn.GELU.
+        # An `activation` with a default is the user's own option, such as "relu" or nn.GELU.
         if name in _OFFERED and (needed or name != "activation"):
             asks.append(name)
     if "activation" in asks and (include or exclude):

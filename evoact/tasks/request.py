@@ -8,7 +8,6 @@ from typing import Any
 
 from evoact.errors import InputError, suggest
 from evoact.inputs.paths import expanded
-from evoact.inputs.python import is_reference
 from evoact.inputs.settings import Keys, plain_key
 from evoact.inputs.yaml import Document, read_yaml
 from evoact.tasks.data.options import DataOptions
@@ -16,7 +15,9 @@ from evoact.tasks.recipe import Recipe
 
 _OPTIONS = ("name", "task", "data", "target", "model", "direction")
 _SPELLINGS = {"extends": "task", "function": "task", "dataset": "data"}
-_SETTINGS = (*Recipe.model_fields, *DataOptions.model_fields, "include", "exclude")
+
+PATTERNS = ("include", "exclude")
+CHILD_SETTINGS = (*Recipe.model_fields, *DataOptions.model_fields, *PATTERNS)
 
 
 @dataclass(frozen=True)
@@ -36,13 +37,13 @@ class Request:
 
     @contextmanager
     def blame(self, key: str) -> Iterator[None]:
+        """Put the file and line on an error that this option causes."""
         try:
             yield
         except InputError as error:
-            if key not in self.places:
+            if self.document is None or key not in self.places:
                 raise
-            where = str(self.error((key,), "")).removesuffix(".")
-            raise InputError(f"{where}{error}") from None
+            raise self.document.placed(self.places[key], error) from None
 
     def refuse(self, keys: tuple[str, ...], reason: str) -> None:
         """Raise `InputError` if any of these options or settings is given."""
@@ -67,8 +68,8 @@ def over_file(path: str, own: Request) -> Request:
     ]
     entries += [(("settings", key), str(key), value) for key, value in inner.items()]
     for place, key, value in entries:
-        if len(place) == 1 and key not in (*_OPTIONS, *_SETTINGS):
-            hint = suggest(key, (*_OPTIONS, *_SETTINGS, "settings"))
+        if len(place) == 1 and key not in (*_OPTIONS, *CHILD_SETTINGS):
+            hint = suggest(key, (*_OPTIONS, *CHILD_SETTINGS, "settings"))
             raise document.error(place, f"unknown key {key!r}", hint)
         if plain_key(key) in places:
             raise document.error(place, f"{key!r} is given twice", "Keep one of them.")
@@ -78,15 +79,29 @@ def over_file(path: str, own: Request) -> Request:
         elif value is not None:
             options[key] = _option(document, place, key, value)
     overridden = {*own.options, *map(plain_key, own.settings)}
-    settings = {
-        k: v for k, v in settings.items() if plain_key(k) not in map(plain_key, own.settings)
-    }
     places = {key: place for key, place in places.items() if key not in overridden}
-    return Request(options | dict(own.options), settings | dict(own.settings), document, places)
+    return Request(options | dict(own.options), override(settings, own.settings), document, places)
+
+
+def override(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings with `changes` on top, however each of them spells a key."""
+    changed = set(map(plain_key, changes))
+    kept = {key: value for key, value in settings.items() if plain_key(key) not in changed}
+    return kept | dict(changes)
+
+
+def letters(name: str) -> str:
+    """What counts in the name of a task or a network: `CIFAR-10` is `cifar10`."""
+    return plain_key(name).replace("_", "")
 
 
 def is_task_file(text: str) -> bool:
     return re.search(r"\.ya?ml$", text, re.IGNORECASE) is not None
+
+
+def names_file(text: str) -> bool:
+    """Whether a task, model, grammar or strategy is given by a file, and not by a known name."""
+    return re.search(r"\.(py|ya?ml|csv|tsv|gz)\b", text, re.IGNORECASE) is not None
 
 
 def _option(document: Document, place: Keys, key: str, value: Any) -> str:
@@ -95,7 +110,6 @@ def _option(document: Document, place: Keys, key: str, value: Any) -> str:
     text = str(value).strip()
     if key == "task" and is_task_file(text):
         raise document.error(place, "a task file starts from a built-in task or a function")
-    is_file = is_reference(text) or re.search(r"\.([ct]sv|gz)$", text, re.IGNORECASE)
-    if key == "data" or (key in ("task", "model") and is_file):
+    if key == "data" or (key in ("task", "model") and names_file(text)):
         return str(document.path.parent / expanded(text))
     return text

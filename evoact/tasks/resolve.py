@@ -14,7 +14,7 @@ from evoact.inputs.settings import plain_key
 from evoact.tasks.builtin import TASKS
 from evoact.tasks.child_setup import child_task
 from evoact.tasks.function import FunctionTask, check_signature
-from evoact.tasks.request import Request, is_task_file, over_file
+from evoact.tasks.request import Request, is_task_file, letters, over_file
 from evoact.tasks.seeding import importing
 from evoact.tasks.table import is_table, load_table, shipped_tables
 from evoact.tasks.trial import Direction, Task
@@ -69,17 +69,12 @@ def _look_up(spec: Any, request: Request) -> Task:
         request.refuse(everything, "on a table")
         return load_table(spec, _direction(request))
     for name, task in TASKS.items():
-        if _letters(name) == _letters(spec):
+        if letters(name) == letters(spec):
             return child_task(task, request)
     hint = suggest(spec, [*TASKS, *shipped_tables()])
     if os.path.exists(spec):
         hint = f"If that is your data, give it as --data {spec}."
     raise request.error(("task",), f"unknown task {spec!r}", hint)
-
-
-def _letters(name: str) -> str:
-    """`CIFAR-10` is `cifar10`."""
-    return plain_key(name).replace("_", "")
 
 
 def _direction(request: Request) -> Direction | None:
@@ -92,6 +87,7 @@ def _direction(request: Request) -> Direction | None:
 
 
 def _function_task(spec: str | Callable[..., Any], request: Request) -> FunctionTask:
+    # Its settings may have any name, so only the options are refused.
     replace(request, settings={}).refuse(
         ("data", "target", "model"),
         "on a function, which loads its own. Pass it values by --set KEY=VALUE, as trial.settings",

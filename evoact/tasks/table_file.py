@@ -17,14 +17,14 @@ from evoact.tasks.trial import Direction
 
 
 def table_text(rows: Iterable[tuple[str, int, float | None]], direction: Direction) -> str:
-    marked = direction == "minimize"
+    heading, mark = (["direction"], [direction]) if direction == "minimize" else ([], [])
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["formula", "seed", "score", *["direction"] * marked])
+    writer.writerow(["formula", "seed", "score", *heading])
     for formula, seed, score in rows:
         # Twelve digits survive a spreadsheet, and drop the noise of a mean's last bits.
         number = "nan" if score is None else f"{score:.12g}"
-        writer.writerow([_inert(formula), seed, number, *[direction] * marked])
+        writer.writerow([_inert(formula), seed, number, *mark])
     return text.getvalue()
 
 

@@ -64,6 +64,7 @@ class _RemoteSlot:
         self.device = f"{host.address} {device}"
         self._host, self._place = host, (device, threads)
         self._loaded: set[str] = set()
+        # A trivial future. The worker keeps this slot's process for as long as it holds the result.
         self._lease = host.submit(int)
         host.result(self._lease)
 

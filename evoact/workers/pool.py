@@ -75,7 +75,7 @@ class Pool:
             thread.start()
 
     def submit(self, order: Order) -> None:
-        _ = order.parcel.payload  # pickle on the caller's thread, where an error reaches her
+        _ = order.parcel.payload  # pickle on the caller's thread, where an error reaches the user
         with self._changed:
             self._queue.append(order)
             self._changed.notify()

@@ -73,6 +73,7 @@ def _interval(values: Array) -> tuple[float, float, float, float]:
 def differences(
     found: Sequence[Contender], pairs: Sequence[tuple[str, str]], factor: int
 ) -> list[Difference]:
+    """Each pair's paired test, with Holm's correction."""
     scores = {contender.strategy: factor * np.array(contender.scores) for contender in found}
     tests = [Difference(a, b, *_interval(scores[a] - scores[b])) for a, b in pairs]
     corrected = 0.0

@@ -23,15 +23,15 @@ class Value:
     parents: Sequence[Value] = ()
     from_data: bool = True
     from_weights: bool = False
-    layer: bool = False
+    layer: bool = False  # made by a matrix product, a convolution or the like
     product: bool = False  # of two tensors that both vary with the data
     axis: int | None = None  # of the channels
     source: str = ""  # the module of the latest layer
     origin: Value | None = None  # the value that this is an elementwise function of
     used: bool = False
     feeds_layer: bool = False
-    feeds_layer_ungated: bool = False
-    gates_itself: bool = False
+    feeds_layer_ungated: bool = False  # along some path with no `product` on it
+    gates_itself: bool = False  # multiplied by a function of its own origin, as in x * sigmoid(x)
 
 
 def tensors(value: Any) -> Iterator[Tensor]:
@@ -92,6 +92,7 @@ class Flow:
         return holders
 
     def close(self, output: Any) -> None:
+        """From the model's output backwards, mark what each value goes on to."""
         for tensor in tensors(output):
             self.of(tensor).used = True
         for value in reversed(self._order):

@@ -68,6 +68,8 @@ def _could_be_part(module: nn.Module) -> bool:
 
 
 def _probe(module: nn.Module, x: Tensor) -> bool | None:
+    """None unless it is a fixed, elementwise curve. Else whether it levels off on both sides."""
+
     def at(values: Tensor) -> Tensor:
         return module(values.clone()).float()
 

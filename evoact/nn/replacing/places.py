@@ -68,19 +68,18 @@ def find_places(model: nn.Module, calls: Iterable[Call]) -> list[Place]:
             was = type(target).__name__
             held = [slot for slot in slots[target] if target in borrowed or slot[0] is caller]
             if type(caller).forward is nn.Sequential.forward and target not in borrowed:
+                # A `Sequential` that holds one module several times reaches them in order.
                 held = [held[turns[call.visit, target] % len(held)]]
                 turns[call.visit, target] += 1
         elif isinstance(caller, _TRANSFORMER_LAYERS) and FUNCTIONS.get(caller.activation) == target:
             was, held = target, [(caller, "activation")]
         else:
-            was, held, function = (
-                target,
-                [(caller, f"{target}_in_{call.method.strip('_')}")],
-                target,
-            )
+            was = function = target
+            held = [(caller, f"{target}_in_{call.method.strip('_')}")]
         place = Place(named(held[0]), was, held, function=function)
         places.setdefault(tuple(held), place).calls.append(call)
 
+    # Activations that the example never reached, and those that cannot be changed.
     found = list(places.values())
     taken = {slot for place in found for slot in place.slots}
     within = {part for c in calls if isinstance(c.target, nn.Module) for part in c.target.modules()}

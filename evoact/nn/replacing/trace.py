@@ -31,7 +31,7 @@ class Call:
     device: torch.device
     dtype: torch.dtype
     result: Value
-    overwritten: list[Value] = field(default_factory=list)
+    overwritten: list[Value] = field(default_factory=list)  # the input, after a call in place
 
     @property
     def role(self) -> str:
@@ -115,7 +115,7 @@ class _Tracer(TorchFunctionMode):
         self.flow = Flow()
         self.calls: list[Call] = []
         self._stack: list[tuple[nn.Module, object]] = []
-        self._deaf = False
+        self._deaf = False  # while an activation module is probed or runs: its parts are no calls
         self._inside: tuple[nn.Module, Tensor, bool] | None = None
 
     def enter(self, module: nn.Module, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:

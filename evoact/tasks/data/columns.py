@@ -42,7 +42,10 @@ class Column:
 
 @dataclass(frozen=True)
 class Survey:
-    """How many of a column's cells are filled, and how many of those can be read in each way."""
+    """How many of a column's cells are filled, and how many of those can be read in each way.
+
+    `numbers` is by decimal mark. `marked` cells have a comma, and `almost` ones look like numbers.
+    """
 
     filled: int
     numbers: dict[str, int]

@@ -27,7 +27,7 @@ class Dataset:
 
     `outputs` counts classes, targets or tokens. `mean` and `std` are per channel of the training
     images, as they are stored. `target_scale` takes each target back to the user's units.
-    `notes` tell the user how her files were read. A test class that training lacks is -1.
+    `notes` tell the user how the files were read. A test class that training lacks is -1.
     """
 
     kind: Kind

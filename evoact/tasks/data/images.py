@@ -15,7 +15,7 @@ from evoact.tasks.data.assemble import assemble
 from evoact.tasks.data.dataset import Dataset
 from evoact.tasks.data.members import Member, is_archive, open_members
 from evoact.tasks.data.memory import require_memory
-from evoact.tasks.data.official import read_official
+from evoact.tasks.data.official import Labelled, read_official
 from evoact.tasks.data.options import DataOptions
 from evoact.tasks.data.splits import SPLIT_NAMES, TEST, TRAIN, split_rows
 
@@ -39,14 +39,12 @@ _SIDE = 64
 def read_images(path: Path, options: DataOptions, scratch: Path) -> Dataset:
     notes: list[str] = []
     with open_members(path, scratch) as members:
-        pictures = [member for member in members if str(member).lower().endswith(_SUFFIXES)]
+        pictures = [member for member in members if _is_picture(member)]
         archives = [member for member in members if is_archive(str(member))]
         if official := read_official(members):
             x, y, given = _joined(*official, options.size)
         elif pictures:
-            if others := [
-                member for member in members if not str(member).lower().endswith(_SUFFIXES)
-            ]:
+            if others := [member for member in members if not _is_picture(member)]:
                 notes.append(f"Skipped {len(others):,} files that are no images, as {others[0]}.")
             y, given = _labels(pictures)
             x = _decode_all(pictures, given, options.size, notes)
@@ -71,11 +69,15 @@ def read_images(path: Path, options: DataOptions, scratch: Path) -> Dataset:
     return assemble(inputs, y, rows, "classification", notes)
 
 
+def _is_picture(member: Member) -> bool:
+    return str(member).lower().endswith(_SUFFIXES)
+
+
 def _is_grey(image: NDArray[np.uint8]) -> bool:
     return bool((image[..., :1] == image).all())
 
 
-def _joined(train: Any, test: Any, side: int | None) -> tuple[NDArray[Any], ...]:
+def _joined(train: Labelled, test: Labelled, side: int | None) -> tuple[NDArray[Any], ...]:
     if side is not None:
         raise InputError("the setting 'size' is for folders of images. These keep their own size.")
     if train[0].shape[1:] != test[0].shape[1:]:

@@ -30,7 +30,7 @@ def split_rows(
 ) -> Rows:
     """The rows of each split, shuffled. Equal inputs, or equal `groups`, stay in one split.
 
-    `given` is the user's own split of each row. One that she lacks is cut from her training rows.
+    `given` is the user's own split of each row. One that it lacks is cut from its training rows.
     """
     count = len(inputs)
     if _repeat_by_chance(inputs):
