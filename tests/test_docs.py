@@ -1,6 +1,7 @@
 """Run each page's `sh` and `python` blocks in order, with every campaign cut down to seconds.
 
-Blocks marked `console` or `py` need a cluster, a GPU or the reader's own files.
+A block whose first line is a comment with a file's name is saved as that file. Blocks marked
+`console` or `py` take minutes, or need data or other machines.
 """
 
 import re
@@ -13,9 +14,9 @@ import pytest
 from typer.testing import CliRunner
 
 import evoact
+from evoact.api import launch
 from evoact.cli.app import app
 from evoact.tasks.builtin import TASKS
-from evoact.workers.inline import Inline
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -37,7 +38,14 @@ def quick(tmp_path, monkeypatch, no_reports):
     for name, smaller in SMALLER.items():
         call = getattr(evoact, name)
         monkeypatch.setattr(evoact, name, lambda *a, _c=call, _s=smaller, **k: _c(*a, **k | _s))
-    monkeypatch.setattr("evoact.api.launch._workers", lambda *_: Inline(threads=1))
+    start = launch._workers
+
+    def without_processes(options, *rest):
+        """Each would take seconds to start. A cluster is what its page is about, and stays."""
+        changes = {} if options.cluster else {"workers": 0, "device": "cpu"}
+        return start(options.model_copy(update=changes), *rest)
+
+    monkeypatch.setattr(launch, "_workers", without_processes)
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.delitem(sys.modules, "model", raising=False)
