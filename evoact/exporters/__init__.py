@@ -10,10 +10,10 @@ from evoact.exporters.naming import class_name
 from evoact.formula import Formula, parse
 from evoact.inputs.paths import expanded
 
-__all__ = ["FORMATS", "class_name", "export"]
+__all__ = ["class_name", "export"]
 
 # Each is imported on use, because ONNX needs torch and an extra.
-FORMATS = {".py": "python", ".tex": "latex", ".onnx": "onnx"}
+_FORMATS = {".py": "python", ".tex": "latex", ".onnx": "onnx"}
 
 
 def export(
@@ -28,9 +28,9 @@ def export(
     formula. A file that evoact did not write, or that was edited since, is never overwritten.
     """
     path = expanded(path)
-    if path.suffix.lower() not in FORMATS:
-        raise InputError(f"{path}: cannot tell the format. End the name in {', '.join(FORMATS)}.")
+    if path.suffix.lower() not in _FORMATS:
+        raise InputError(f"{path}: cannot tell the format. End the name in {', '.join(_FORMATS)}.")
     formula, name = parse(formula), class_name(path, name)
-    check_free(path)
-    module = import_module(f"{__name__}.{FORMATS[path.suffix.lower()]}")
+    check_free(path)  # before the rendering, which takes seconds for ONNX
+    module = import_module(f"{__name__}.{_FORMATS[path.suffix.lower()]}")
     return write_file(path, module.render(formula, name, evidence))

@@ -1,20 +1,16 @@
 """A document to the file or folder that the user names."""
 
 import os
-import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
 from evoact.errors import InputError, suggest
-from evoact.exporters.files import check_free, replace_file, write_file
+from evoact.exporters.files import check_free, write_file, write_unstamped
 from evoact.inputs.paths import expanded
 from evoact.reports.document import Chart, Document, Table
 from evoact.reports.drawing import IMAGES, image
 from evoact.reports.html import to_html
 from evoact.reports.tables import TABLES, to_csv, to_tex
-
-# A CSV file has no place for a stamp, so the checksums of ours lie beside it.
-_LEDGER = ".evoact-checksums"
 
 
 def save(document: Document, path: str | os.PathLike[str], only: Sequence[str] = ()) -> Path:
@@ -27,7 +23,7 @@ def save(document: Document, path: str | os.PathLike[str], only: Sequence[str] =
     if suffix in (".html", ".htm"):
         if only:
             raise InputError("A page holds everything. To pick parts, name an image or a folder.")
-        check_free(target)
+        check_free(target)  # before the drawing, which takes seconds
         write_file(target, to_html(document))
     elif suffix in IMAGES:
         if not charts:
@@ -62,14 +58,5 @@ def _chosen(document: Document, only: Sequence[str]) -> list[Chart | Table]:
 def _write_table(table: Table, path: Path) -> None:
     if path.suffix.lower() == ".tex":
         write_file(path, to_tex(table))
-        return
-    data, ledger = to_csv(table), path.with_name(_LEDGER)
-    ours = ledger.read_bytes().split() if ledger.is_file() else []
-    if not (path.is_file() and _checksum(path.read_bytes()) in ours):
-        check_free(path)
-    replace_file(path, data)
-    replace_file(ledger, b"\n".join(dict.fromkeys([*ours, _checksum(data)])))
-
-
-def _checksum(data: bytes) -> bytes:
-    return b"%08x" % zlib.crc32(data)
+    else:
+        write_unstamped(path, to_csv(table))

@@ -42,6 +42,16 @@ def test_someones_own_file_is_never_overwritten(tmp_path, name):
     assert (tmp_path / name).read_text() == "mine"
 
 
+def test_our_csv_is_replaced_after_git_changed_its_line_ends_but_not_after_an_edit(tmp_path):
+    path = evoact.report(comparison(), tmp_path / "a.csv", only="picks")
+    written = path.read_bytes()
+    path.write_bytes(written.replace(b"\r\n", b"\n"))
+    assert evoact.report(comparison(), path, only="picks").read_bytes() == written
+    path.write_bytes(written + b"mine")
+    with pytest.raises(InputError, match="Choose another name"):
+        evoact.report(comparison(), path, only="picks")
+
+
 @pytest.mark.parametrize(
     "name, only, message",
     [
