@@ -12,34 +12,34 @@ from evoact.reports.comparisons import comparison_document
 from evoact.reports.document import Document
 from evoact.reports.panels import panel_document
 
-__all__ = ["REPORT", "Analysis", "Result", "document_of", "write_page", "write_report"]
+__all__ = ["REPORT", "Analysis", "document_of", "write_page", "write_report"]
 
 REPORT = "report.html"
 
-Result = Run | Panel | Comparison | Sequence[Analysis]
+Subject = Run | Panel | Comparison | Sequence[Analysis]
 
 
-def document_of(result: Result) -> Document:
-    if isinstance(result, Run):
+def document_of(subject: Subject) -> Document:
+    if isinstance(subject, Run):
         from evoact.reports.campaign import campaign_document  # brings networkx
 
-        return campaign_document(result)
-    if isinstance(result, Panel):
-        return panel_document(result)
-    if isinstance(result, Comparison):
-        return comparison_document(result)
-    return analysis_document(result)
+        return campaign_document(subject)
+    if isinstance(subject, Panel):
+        return panel_document(subject)
+    if isinstance(subject, Comparison):
+        return comparison_document(subject)
+    return analysis_document(subject)
 
 
-def write_page(result: Result, path: str | os.PathLike[str], only: Sequence[str] = ()) -> Path:
+def write_page(subject: Subject, path: str | os.PathLike[str], only: Sequence[str] = ()) -> Path:
     """Write the page (.html), its figures (.svg, .pdf, .png), a table (.csv, .tex) or a folder.
 
     `only` picks figures and tables by name. A file that evoact did not write is never replaced.
     """
     from evoact.reports.saving import save
 
-    return save(document_of(result), path, only)
+    return save(document_of(subject), path, only)
 
 
-def write_report(run: Run, path: str | os.PathLike[str] | None = None) -> Path:
-    return write_page(run, path or run.folder / REPORT)
+def write_report(run: Run) -> Path:
+    return write_page(run, run.folder / REPORT)

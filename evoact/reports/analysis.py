@@ -28,8 +28,6 @@ class Analysis:
     def facts(self) -> dict[str, str]:
         """The analysis in words, by heading."""
         found, near = self.properties, self.nearest
-        listed = ", ".join(f"{x:.6g}" for x in sorted(sorted(found.breaks, key=abs)[:4]))
-        breaks = f" at x = {listed}" * bool(listed) + ", …" * (len(found.breaks) > 4)
         value, slope = _number(found.value_at_zero), _number(found.slope_at_zero)
         if (
             found.slope_at_zero is not None
@@ -42,7 +40,7 @@ class Analysis:
             "Lower bound": _bound(found.minimum),
             "Upper bound": _bound(found.maximum),
             "Monotonic": found.monotonic or "no",
-            "Smoothness": _SMOOTHNESS[found.continuous_derivatives] + breaks,
+            "Smoothness": _SMOOTHNESS[found.continuous_derivatives] + _places(found.breaks),
             "Finite": "yes" if found.finite else "no: it has a pole, a gap or an overflow",
             "Far left": _line(found.left_asymptote),
             "Far right": _line(found.right_asymptote),
@@ -67,6 +65,13 @@ def _number(value: float | None) -> str:
     return "undefined" if value is None else f"{value:.6g}"
 
 
+def _places(breaks: Sequence[float]) -> str:
+    nearest = sorted(breaks, key=abs)[:4]
+    listed = ", ".join(f"{x:.6g}" for x in sorted(nearest))
+    more = ", …" if len(breaks) > len(nearest) else ""
+    return f" at x = {listed}{more}" if breaks else ""
+
+
 def _bound(bound: Extreme | None) -> str:
     if bound is None:
         return "none"
@@ -80,10 +85,10 @@ def _line(line: Asymptote | None) -> str:
 def analysis_document(analyses: Sequence[Analysis]) -> Document:
     series = list(series_of((one.name, one.formula) for one in analyses).values())
     facts = [one.facts() for one in analyses]
-    cells = [(one.label, *own.values()) for one, own in zip(series, facts, strict=True)]
-    turned = list(zip(("", *facts[0]), *cells, strict=True))
+    columns = "property", *(one.label for one in series)
+    cells = [(heading, *(own[heading] for own in facts)) for heading in facts[0]]
     caption = "Found numerically, at the parameters' starting values."
-    table = Table("properties", "Properties", caption, ("property", *turned[0][1:]), turned[1:])
+    table = Table("properties", "Properties", caption, columns, cells)
     drawn = series[:MOST_SERIES]
     by_parameter: list[Chart] = [chart for one in drawn for chart in parameter_charts(one)]
     sections = [
@@ -96,6 +101,6 @@ def analysis_document(analyses: Sequence[Analysis]) -> Document:
         "with no training",
         ", ".join(one.name for one in analyses),
         sections,
-        [f"Figures show the first {MOST_SERIES}."] * (len(series) > MOST_SERIES),
+        [f"Figures show the first {MOST_SERIES}."] if len(series) > MOST_SERIES else [],
         spotlight=spotlight("Formula", series[0]) if len(series) == 1 else None,
     )

@@ -5,16 +5,18 @@ from collections import Counter
 from evoact.campaign.run import Run
 from evoact.campaign.wording import counted
 from evoact.formula.resemblance import resembles
-from evoact.reports import search, verdicts
+from evoact.reports import search
 from evoact.reports.curves import curve_chart, spotlight
 from evoact.reports.document import Document, Section, Table
-from evoact.reports.graphs import origin_parts
 from evoact.reports.lessons import lessons_section
-from evoact.reports.marks import Series, series_of
+from evoact.reports.marks import Cast, Series, series_of
 from evoact.reports.observations import observations_section
+from evoact.reports.origins import origin_parts
 from evoact.reports.panels import panel_parts
-from evoact.tasks.trial import sign
+from evoact.reports.trainings import confirmation_of, training_charts
+from evoact.reports.verdicts import verdict_parts
 
+_MOST_LEADERS = 10
 _STATES = {
     "running": "The run is still going. `evoact report` brings this page up to date.",
     "interrupted": "The run was interrupted. The command that began it resumes it.",
@@ -24,32 +26,18 @@ _STATES = {
 def campaign_document(run: Run) -> Document:
     verdict, cast, state = run.verdict, _cast(run), run.state
     series = list(cast.values())
-    tuning, confirmation = (
-        run.history.under(f"{verdict.prefix}/{stage}") if verdict else []
-        for stage in ("tuning", "confirmation")
-    )
     sizes = {formula: search.operations(formula) for formula in {t.formula for t in run.trials}}
-    sections = []
-    if verdict:
-        charts = verdicts.leads_chart(verdict, cast), verdicts.seeds_chart(verdict, cast)
-        sections.append(Section("Verdict", [*charts, verdicts.entrants_table(verdict, cast)]))
-    if run.transfer:
-        sections.append(Section("Transfer", panel_parts(run.transfer, cast)))
-    finalists = [
-        curve_chart(series),
-        curve_chart(series, 1),
-        verdicts.rates_chart(tuning, cast, run.metric, sign(run.direction)),
-        verdicts.learning_chart(confirmation, cast, run.metric),
-        _leaders_table(run, cast),
-    ]
-    sections += [
-        Section("Finalists" if verdict else "Leaders", finalists),
-        Section(
-            "Search",
-            [search.progress_chart(run), *search.front_parts(run, sizes), *origin_parts(run)],
-        ),
+    curves = [curve_chart(series), curve_chart(series, 1)]
+    trainings = training_charts(verdict, run.history, cast) if verdict else []
+    course = [search.progress_chart(run), *search.front_parts(run, sizes), *origin_parts(run)]
+    leaders = [*curves, *trainings, _leaders_table(run, cast)]
+    sections = [
+        Section("Verdict", verdict_parts(verdict, cast) if verdict else []),
+        Section("Transfer", panel_parts(run.transfer, cast) if run.transfer else []),
+        Section("Finalists" if verdict else "Leaders", leaders),
+        Section("Search", course),
         lessons_section(run),
-        observations_section(confirmation, cast),
+        observations_section(confirmation_of(verdict, run.history) if verdict else [], cast),
         Section("Trials", [search.failures_table(run), search.trials_table(run, sizes)]),
     ]
     won = bool(verdict and verdict.winner)
@@ -72,14 +60,15 @@ def campaign_document(run: Run) -> Document:
 
 def _about(run: Run) -> str:
     statuses = Counter(trial.status for trial in run.trials).most_common()
-    ended = f" ({', '.join(f'{count:,} {status}' for status, count in statuses)})" * bool(statuses)
+    tally = ", ".join(f"{count:,} {status}" for status, count in statuses)
+    ended = f" ({tally})" if tally else ""
     return (
         f"{run.settings['strategy']} in {run.settings['grammar']['name']} on {run.task}, seed"
         f" {run.settings['seed']}: {counted(len(run.trials), 'trial')}{ended}"
     )
 
 
-def _cast(run: Run) -> dict[str, Series]:
+def _cast(run: Run) -> Cast:
     """The champion, the other finalists or leaders, and the baselines, by their journal names."""
     if run.verdict:
         role, others = "Finalist", run.history.notes[f"{run.verdict.prefix}/finalists"]
@@ -93,14 +82,14 @@ def _cast(run: Run) -> dict[str, Series]:
     return series_of([*((text, text) for text in found), *baselines]) | own
 
 
-def _leaders_table(run: Run, cast: dict[str, Series]) -> Table:
+def _leaders_table(run: Run, cast: Cast) -> Table:
     labels = {one.formula: one.label for one in cast.values()}
-    cells = [
-        (place, one.score, one.trainings, one.name or labels.get(one.formula), one.formula, twin)
-        for place, one in enumerate(run.leaderboard, start=1)
-        if place <= 10 or one.name or one.formula in labels
-        for twin in [None if one.name else getattr(resembles(one.formula), "text", None)]
-    ]
+    cells = []
+    for place, one in enumerate(run.leaderboard, start=1):
+        if place <= _MOST_LEADERS or one.name or one.formula in labels:
+            twin = None if one.name else resembles(one.formula)
+            name, known_as = one.name or labels.get(one.formula), twin.text if twin else None
+            cells.append((place, one.score, one.trainings, name, one.formula, known_as))
     columns = "place", "mean", "seeds", "name", "formula", "known as"
     caption = (
         f"Validation {run.metric} at the task's own rate. More seeds count in a mean's favour."

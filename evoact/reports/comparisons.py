@@ -8,60 +8,69 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from evoact.campaign.comparison import Comparison
+from evoact.campaign.statistics import LEVEL
 from evoact.campaign.wording import counted, listing
 from evoact.reports.document import Chart, Document, Section, Table
+from evoact.reports.intervals import draw_intervals
 from evoact.reports.marks import INK, Series, clip, legend, log_x, rows_height, score_range, wrap
-from evoact.reports.verdicts import draw_intervals
 from evoact.tasks.trial import sign
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_LEVEL = 0.05
-
 
 def comparison_document(comparison: Comparison) -> Document:
-    c = comparison
+    about = (
+        f"{comparison.grammar} with {comparison.units} units on {comparison.task}:"
+        f" {counted(comparison.repeats, 'repeat')} of {counted(comparison.budget, 'training')}"
+    )
     caption = "Each strategy's pick, scored on unseen seeds: the mean and its 95% interval."
-    charts = [Chart("curves", "The pick as the search goes on", caption, partial(_curves, c), 3.4)]
-    if intervals := [
-        (wrap(f"{d.strategy} over {d.other}", 18), d.mean, d.low, d.high, d.p <= _LEVEL)
-        for d in c.differences
-    ]:
-        caption = "95% intervals over paired repeats. A filled dot passes Holm's correction."
-        draw = partial(draw_intervals, intervals=intervals, label=wrap(f"Lead in {c.metric}", 32))
-        height = max(rows_height(len(intervals)), 0.8 + 0.36 * len(intervals))
-        charts.append(Chart("leads", "Leads at the end", caption, draw, height))
+    draw = partial(_curves, comparison)
+    curves = Chart("curves", "The pick as the search goes on", caption, draw, 3.4)
+    results = Section("Results", [curves, _leads_chart(comparison), *_tables(comparison)])
+    return Document("Strategies", about, _statement(comparison), [results])
+
+
+def _leads_chart(comparison: Comparison) -> Chart | None:
+    intervals = [
+        (wrap(f"{d.strategy} over {d.other}", 18), d.mean, d.low, d.high, d.p <= LEVEL)
+        for d in comparison.differences
+    ]
+    if not intervals:
+        return None
+    caption = "95% intervals over paired repeats. A filled dot passes Holm's correction."
+    label = wrap(f"Lead in {comparison.metric}", 32)
+    draw = partial(draw_intervals, intervals=intervals, label=label)
+    height = max(rows_height(len(intervals)), 0.8 + 0.36 * len(intervals))  # labels take two lines
+    return Chart("leads", "Leads at the end", caption, draw, height)
+
+
+def _tables(comparison: Comparison) -> list[Table]:
     ends = [
         (one.strategy, float(np.mean(one.scores)), one.to_match_random, one.top_found)
-        for one in c.contenders
+        for one in comparison.contenders
     ]
     end_columns = "strategy", "final score", "trainings to match random", "of the best 1% found"
-    gaps = [(d.strategy, d.other, d.mean, d.low, d.high, d.p) for d in c.differences]
+    gaps = [(d.strategy, d.other, d.mean, d.low, d.high, d.p) for d in comparison.differences]
     gap_columns = "strategy", "against", "lead", "low", "high", "p"
     picks = [
         (one.strategy, repeat, pick, score)
-        for one in c.contenders
+        for one in comparison.contenders
         for repeat, (pick, score) in enumerate(zip(one.picks, one.scores, strict=True), start=1)
     ]
-    tables = [
+    return [
         Table("strategies", "Strategies", "Means over the repeats.", end_columns, ends).trimmed(),
         Table(
             "differences", "Differences", "Two-sided, with Holm's correction.", gap_columns, gaps
         ),
         Table("picks", "Every pick", "", ("strategy", "repeat", "formula", "score"), picks),
     ]
-    about = (
-        f"{c.grammar} with {c.units} units on {c.task}: {counted(c.repeats, 'repeat')}"
-        f" of {counted(c.budget, 'training')}"
-    )
-    return Document("Strategies", about, _statement(c), [Section("Results", [*charts, *tables])])
 
 
 def _statement(comparison: Comparison) -> str:
     beaten: dict[str, list[str]] = {}
     for d in comparison.differences:
-        if d.p <= _LEVEL:
+        if d.p <= LEVEL:
             better, worse = (d.strategy, d.other) if d.mean > 0 else (d.other, d.strategy)
             beaten.setdefault(better, []).append(worse)
     if not beaten:

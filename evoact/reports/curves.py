@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from evoact.formula import parse, values
+from evoact.formula import Formula, parse, values
 from evoact.formula.numeric import Array
 from evoact.reports.document import Chart, Spotlight
 from evoact.reports.marks import MOST_SERIES, MUTED, Series, legend
@@ -25,13 +25,13 @@ _ORDERS = (
 _LAYERS, _UNITS, _PIXELS = 6, 32, 128
 
 
-def curve_chart(series: Sequence[Series], order: int = 0, name: str = "") -> Chart | None:
+def curve_chart(series: Sequence[Series], order: int = 0) -> Chart | None:
     if not series:
         return None
-    usual, title, _ = _ORDERS[order]
+    name, title, _ = _ORDERS[order]
     trained = any(parse(one.formula).starts for one in series)
     caption = "Parameters are at their starting values." if trained else ""
-    return Chart(name or usual, title, caption, partial(_curves, series[:MOST_SERIES], order))
+    return Chart(name, title, caption, partial(_curves, series[:MOST_SERIES], order))
 
 
 def _curves(series: Sequence[Series], order: int, axes: Axes) -> None:
@@ -89,11 +89,10 @@ def parameter_charts(shown: Series) -> list[Chart]:
     for name, start in formula.starts[:3]:
         # The Swish paper's values, where they surround the start.
         others = (0.1, 10.0) if start == 1 else (start - 0.5, start + 0.5, start + 1)
-        series = [
-            Series(f"{name} = {value:g}", formula.of(formula.root, starts).text, place)
-            for place, value in enumerate((start, *others))
-            for starts in [formula.parameters | {name: value}]
-        ]
+        series = []
+        for place, value in enumerate((start, *others)):
+            varied = Formula.of(formula.root, formula.parameters | {name: value})
+            series.append(Series(f"{name} = {value:g}", varied.text, place))
         for order, (kind, title, _) in enumerate(_ORDERS[:2]):
             title = f"{shown.label}: {title.lower()} by {name}"
             draw = partial(_curves, series, order)
@@ -107,7 +106,7 @@ def landscape_chart(shown: Series) -> Chart:
     return Chart(f"landscape-{shown.place + 1}", shown.label, caption, draw, 3.5)
 
 
-def landscape(formula: str) -> Array:
+def _plane_output(formula: str) -> Array:
     """The output over [-4, 4] squared, with He's initialisation and no normalisation."""
     random = np.random.default_rng(0)
     side = np.linspace(-4, 4, _PIXELS)
@@ -120,7 +119,7 @@ def landscape(formula: str) -> Array:
 
 
 def _landscape(formula: str, axes: Axes) -> None:
-    output = landscape(formula)
+    output = _plane_output(formula)
     output[~(np.abs(output) < 1e38)] = np.nan
     axes.set(xlabel="Input 1", ylabel="Input 2", xlim=(-4, 4), ylim=(-4, 4), aspect=1)
     axes.grid(False)

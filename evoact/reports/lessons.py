@@ -53,7 +53,7 @@ def takes_x(grammar: Grammar, genome: Genome) -> bool:
     return any(source == 0 and grammar.unary[unary].root is X for source, unary in sides)
 
 
-def groupings(run: Run) -> dict[str, Groups]:
+def _groupings(run: Run) -> dict[str, Groups]:
     """A formula counts once, by its first trial, so that retraining the leaders adds no weight."""
     found: dict[str, dict[str, list[float | None]]] = defaultdict(lambda: defaultdict(list))
     for trial in run.trials:
@@ -74,31 +74,31 @@ def groupings(run: Run) -> dict[str, Groups]:
 
 
 def lessons_section(run: Run) -> Section:
-    found, factor = groupings(run), sign(run.direction)
+    found, factor = _groupings(run), sign(run.direction)
     parts: list[Chart | Table | None] = []
-    if everything := [
-        s for group in found.get("units", {}).values() for s in group if s is not None
-    ]:
-
-        def ranked(groups: Groups) -> Groups:
-            def merit(name: str) -> tuple[bool, float]:
-                scores = _finished(groups[name])  # a lucky survivor or two must not top the list
-                return len(scores) > 2, factor * float(np.median(scores)) if scores else -np.inf
-
-            commonest = sorted(groups, key=lambda name: -len(groups[name]))[:_MOST_ROWS]
-            return {name: groups[name] for name in sorted(commonest, key=merit, reverse=True)}
-
-        units = sorted(found["units"].items(), key=lambda group: int(group[0].split()[0]))
-        shapes = {**dict(units), **ranked(found["form"])}
+    everything = [score for group in found.get("units", {}).values() for score in _finished(group)]
+    if everything:
+        forms = {**dict(sorted(found["units"].items())), **_ranked(found["form"], factor)}
         for name, title, groups in (
-            ("by-unary", "By unary operator", ranked(found["unary"])),
-            ("by-binary", "By binary operator", ranked(found["binary"])),
-            ("by-form", "By units and by form", shapes),
+            ("by-unary", "By unary operator", _ranked(found["unary"], factor)),
+            ("by-binary", "By binary operator", _ranked(found["binary"], factor)),
+            ("by-form", "By units and by form", forms),
         ):
             draw = partial(_spreads, groups, everything, run.metric, factor)
             parts.append(Chart(name, title, _READING, draw, rows_height(len(groups))))
         parts.append(_table(found, factor))
     return Section("What the search learned", [*parts, _screen_chart(run)])
+
+
+def _ranked(groups: Groups, factor: int) -> Groups:
+    """The commonest groups, the best median first."""
+
+    def merit(name: str) -> tuple[bool, float]:
+        scores = _finished(groups[name])  # a lucky survivor or two must not top the list
+        return len(scores) > 2, factor * float(np.median(scores)) if scores else -np.inf
+
+    commonest = sorted(groups, key=lambda name: -len(groups[name]))[:_MOST_ROWS]
+    return {name: groups[name] for name in sorted(commonest, key=merit, reverse=True)}
 
 
 def _finished(group: list[float | None]) -> list[float]:
@@ -115,7 +115,7 @@ def _spreads(groups: Groups, everything: list[float], metric: str, factor: int, 
     left, right = score_range(everything, factor, [np.median(middle)] if places else [])
     axes.hlines(places, low, high, color=BLUE, alpha=0.35, linewidth=5)
     for marker, chosen in (
-        ("o", abs(middle - middle.clip(left, right)) == 0),
+        ("o", (left <= middle) & (middle <= right)),
         ("<", middle < left),
         (">", middle > right),
     ):

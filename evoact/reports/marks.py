@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import textwrap
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -54,6 +54,9 @@ class Series:
         return self.line | {"marker": marker, "markersize": 4}
 
 
+Cast = Mapping[str, Series]  # the series of a page, by the names that the journal has for them
+
+
 def series_of(named: Iterable[tuple[str, str]]) -> dict[str, Series]:
     """Series by name, from names and formulas. A long name gives way to a number."""
     return {
@@ -91,14 +94,17 @@ def legend(axes: Axes) -> None:
         axes.figure.legend(handles, labels, loc="outside lower center", ncols=columns, **options)
 
 
-def score_range(scores: ArrayLike, sign: int, keep: Sequence[float] = ()) -> tuple[float, float]:
-    """Limits that show the good scores and all of `keep`, and let hopeless ones fall outside."""
-    better = sign * np.asarray(scores, dtype=float)
+def score_range(scores: ArrayLike, factor: int, keep: Sequence[float] = ()) -> tuple[float, float]:
+    """Limits that show the good scores and all of `keep`, and let hopeless ones fall outside.
+
+    `factor` is 1 if higher is better, and else -1.
+    """
+    better = factor * np.asarray(scores, dtype=float)
     best, middle = better.max(), np.median(better)
     worst = max(better.min(), best - 3 * (best - middle)) if best > middle else better.min()
-    kept = [worst, best, *(sign * score for score in keep)]
+    kept = [worst, best, *(factor * score for score in keep)]
     margin = 0.06 * np.ptp(kept) or 0.01 * abs(best) or 1.0
-    low, high = sorted((sign * (min(kept) - margin), sign * (max(kept) + margin)))
+    low, high = sorted((factor * (min(kept) - margin), factor * (max(kept) + margin)))
     return float(low), float(high)
 
 
@@ -115,6 +121,11 @@ def dots(axes: Axes, x: ArrayLike, y: ArrayLike, limits: tuple[float, float], **
         if beyond.any():
             axes.plot(x[beyond], np.full(beyond.sum(), edge), marker=marker, **style)
     axes.set_ylim(limits)
+
+
+def jitter(count: int) -> np.ndarray:
+    """Sideways offsets for dots in one column. The golden ratio spreads any number evenly."""
+    return 0.5 * ((np.arange(count) * 0.618 + 0.5) % 1 - 0.5)
 
 
 def rows(axes: Axes, labels: Sequence[str]) -> None:

@@ -11,8 +11,8 @@ import numpy as np
 from evoact.campaign.records import Training
 from evoact.formula import parse
 from evoact.reports.document import Chart, Section
-from evoact.reports.marks import INK, Series, legend, rows, rows_height
-from evoact.reports.verdicts import Cast, by_series
+from evoact.reports.marks import INK, Cast, Series, legend, rows, rows_height
+from evoact.reports.trainings import by_series
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

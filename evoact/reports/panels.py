@@ -1,9 +1,10 @@
-"""Verdicts on several tasks or settings: evaluations, transfer tables and ablations."""
+"""Verdicts on one or more tasks or settings: evaluations, transfer tables and ablations."""
 
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,14 +13,14 @@ import numpy as np
 
 from evoact.campaign.history import FILE, History, read_history
 from evoact.campaign.panel import Panel
-from evoact.campaign.verdict import Verdict
+from evoact.campaign.verdict import Entrant, Verdict
 from evoact.campaign.wording import counted
-from evoact.reports import verdicts
 from evoact.reports.curves import curve_chart, spotlight
 from evoact.reports.document import Chart, Document, Section, Table
 from evoact.reports.marks import (
     INK,
     MOST_SERIES,
+    Cast,
     Series,
     clip,
     dots,
@@ -29,7 +30,8 @@ from evoact.reports.marks import (
     wrap,
 )
 from evoact.reports.observations import observations_section
-from evoact.reports.verdicts import Cast
+from evoact.reports.trainings import confirmation_of, training_charts
+from evoact.reports.verdicts import leads_chart, verdict_parts
 from evoact.tasks.trial import sign
 
 if TYPE_CHECKING:
@@ -39,47 +41,53 @@ _MOST_TASK_CHARTS = 9
 
 
 def panel_document(panel: Panel) -> Document:
-    first = panel.verdicts[0]
-    single = len(panel.verdicts) == 1
-    leading = sorted(panel, key=lambda e: not (single and e.formula == first.champion))
-    cast = series_of({entrant.name: entrant.formula for entrant in leading}.items())
-    series = list(cast.values())
-    named = [(one.label, one.formula) for one in series]
-    formulas = [curve_chart(series), curve_chart(series, 1)]
-    about = f"{counted(len(cast), 'formula')} on {counted(first.seeds, 'seed')}"
-    if not single:
-        table = Table("formulas", "Formulas", "", ("name", "formula"), named)
-        sections = [
-            Section("Results", panel_parts(panel, cast)),
-            Section("Formulas", [*formulas, table]),
-        ]
-        about += f", in {len(panel.verdicts)} settings"
-        return Document("Evaluation", about, _summary(panel), sections)
+    return _one_setting(panel) if len(panel.verdicts) == 1 else _several_settings(panel)
 
+
+def _one_setting(panel: Panel) -> Document:
+    (verdict,) = panel.verdicts
+    champion_first = sorted(panel, key=lambda entrant: entrant.formula != verdict.champion)
+    cast = _cast(champion_first)
+    series = list(cast.values())
     journal = Path(panel.folder, FILE) if panel.folder else None
     history = read_history(journal)[0] if journal and journal.is_file() else History()
-    tuning, confirmation = (
-        history.under(f"{first.prefix}/{s}") for s in ("tuning", "confirmation")
-    )
-    results = [verdicts.leads_chart(first, cast), verdicts.seeds_chart(first, cast)]
-    trainings = [
-        verdicts.rates_chart(tuning, cast, first.metric, sign(first.direction)),
-        verdicts.learning_chart(confirmation, cast, first.metric),
-    ]
+    curves = [curve_chart(series), curve_chart(series, 1)]
     sections = [
-        Section("Results", [*results, verdicts.entrants_table(first, cast)]),
-        Section("Formulas", [*formulas, *trainings]),
-        observations_section(confirmation, cast),
+        Section("Results", verdict_parts(verdict, cast)),
+        Section("Formulas", [*curves, *training_charts(verdict, history, cast)]),
+        observations_section(confirmation_of(verdict, history), cast),
     ]
     return Document(
         "Evaluation",
-        f"{about} of {first.task}",
-        first.statement,
+        f"{_about(panel, cast)} of {verdict.task}",
+        verdict.statement,
         sections,
-        first.notes,
-        tone="won" if first.winner else "plain",
-        spotlight=spotlight("The winner", series[0]) if first.winner else None,
+        verdict.notes,
+        tone="won" if verdict.winner else "plain",
+        spotlight=spotlight("The winner", series[0]) if verdict.winner else None,
     )
+
+
+def _several_settings(panel: Panel) -> Document:
+    cast = _cast(panel)
+    series = list(cast.values())
+    named = [(one.label, one.formula) for one in series]
+    table = Table("formulas", "Formulas", "", ("name", "formula"), named)
+    sections = [
+        Section("Results", panel_parts(panel, cast)),
+        Section("Formulas", [curve_chart(series), curve_chart(series, 1), table]),
+    ]
+    about = f"{_about(panel, cast)}, in {len(panel.verdicts)} settings"
+    return Document("Evaluation", about, _summary(panel), sections)
+
+
+def _cast(entrants: Iterable[Entrant]) -> Cast:
+    """An entrant of several settings is one series."""
+    return series_of({entrant.name: entrant.formula for entrant in entrants}.items())
+
+
+def _about(panel: Panel, cast: Cast) -> str:
+    return f"{counted(len(cast), 'formula')} on {counted(panel.verdicts[0].seeds, 'seed')}"
 
 
 def _summary(panel: Panel) -> str:
@@ -87,14 +95,11 @@ def _summary(panel: Panel) -> str:
     if not any(verdict.rows for verdict in panel.verdicts):
         return f"Scores in {total} settings. No formula was tested against another."
     names = {entrant.formula: entrant.name for entrant in panel}
-    wins: dict[str, int] = defaultdict(int)
-    for verdict in panel.verdicts:
-        if verdict.winner:
-            wins[names[verdict.winner]] += 1
+    wins = Counter(names[verdict.winner] for verdict in panel.verdicts if verdict.winner)
     if not wins:
         return f"No winner: no formula was shown to beat its rivals in any of the {total} settings."
     winners = ", ".join(f"{name} wins in {count}" for name, count in wins.items())
-    rest = total - sum(wins.values())
+    rest = total - wins.total()
     return f"Of {total} settings, {winners}" + (f", and {rest} had no winner." if rest else ".")
 
 
@@ -107,6 +112,7 @@ def panel_parts(panel: Panel, known: Cast) -> list[Chart | Table | None]:
     sweeps: dict[tuple[str, str], dict[str, Verdict]] = defaultdict(dict)
     others = []
     for verdict in panel.verdicts:
+        # `--vary` names each of its tasks as "mnist1d, width=8".
         if varied := re.fullmatch(r"(.*), ([\w-]+)=(.*)", verdict.task):
             sweeps[varied[1], varied[2]][varied[3]] = verdict
         else:
@@ -117,7 +123,7 @@ def panel_parts(panel: Panel, known: Cast) -> list[Chart | Table | None]:
         draw = partial(_sweep, setting, sweep, cast)
         charts.append(Chart(f"ablation-{number}", f"By {setting}", caption, draw))
     for number, verdict in enumerate(others[:_MOST_TASK_CHARTS], start=1):
-        charts.append(verdicts.leads_chart(verdict, cast, f"leads-{number}", verdict.task))
+        charts.append(leads_chart(verdict, cast, f"leads-{number}", verdict.task))
 
     medians = {(entrant.name, entrant.task): entrant.median for entrant in panel}
     tasks = [verdict.task for verdict in panel.verdicts]

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from evoact.campaign.leaderboard import Standing
 from evoact.campaign.run import Run
 from evoact.campaign.search import cost
 from evoact.formula import parse
 from evoact.formula.node import walk
 from evoact.reports.document import Chart, Table
-from evoact.reports.marks import ACCENT, BLUE, INK, clip, dots, legend, score_range, wrap
+from evoact.reports.marks import ACCENT, BLUE, INK, clip, dots, jitter, legend, score_range, wrap
 from evoact.tasks.trial import sign
 
 if TYPE_CHECKING:
@@ -58,27 +59,30 @@ def progress_chart(run: Run) -> Chart | None:
     return Chart("progress", "Progress", caption, draw)
 
 
-def front(run: Run, sizes: dict[str, int]) -> list[tuple[int, float, str, int]]:
+def _front(run: Run, sizes: dict[str, int]) -> list[Standing]:
     """Each formula that no other of its size or smaller outscores, from the smallest up."""
-    factor, kept = sign(run.direction), list[tuple[int, float, str, int]]()
+    factor = sign(run.direction)
+    kept: list[Standing] = []
     found = [standing for standing in run.leaderboard if standing.formula in sizes]
     for one in sorted(found, key=lambda one: (sizes[one.formula], -factor * one.score)):
-        if not one.diverged and (not kept or factor * one.score > factor * kept[-1][1]):
-            kept.append((sizes[one.formula], one.score, one.formula, one.trainings))
+        if not one.diverged and (not kept or factor * one.score > factor * kept[-1].score):
+            kept.append(one)
     return kept
 
 
 def front_parts(run: Run, sizes: dict[str, int]) -> list[Chart | Table]:
     means = {one.formula: one.score for one in run.leaderboard if one.formula in sizes}
-    if not (best := front(run, sizes)):
+    cells = [
+        (sizes[one.formula], one.score, one.trainings, one.formula) for one in _front(run, sizes)
+    ]
+    if not cells:
         return []
 
     def draw(axes: Axes) -> None:
         scores = np.array(list(means.values()))
-        beside = 0.5 * (np.arange(len(means)) * 0.618 % 1 - 0.5)
         limits = _frame(run, axes, scores)
-        dots(axes, [sizes[formula] for formula in means] + beside, scores, limits)
-        steps = np.array([point[:2] for point in best]).T
+        dots(axes, [sizes[formula] for formula in means] + jitter(len(means)), scores, limits)
+        steps = np.array([row[:2] for row in cells]).T
         axes.step(*steps, where="post", color=BLUE, marker="o", markersize=4, label="Front")
         if run.champion in means:
             at = sizes[run.champion], means[run.champion]
@@ -89,7 +93,6 @@ def front_parts(run: Run, sizes: dict[str, int]) -> list[Chart | Table]:
         legend(axes)
 
     caption = "Each formula's mean. On the front, nothing as small scores better."
-    cells = [(size, score, seeds, formula) for size, score, formula, seeds in best]
     return [
         Chart("front", "Score against size", caption, draw),
         Table(
@@ -114,8 +117,7 @@ def failures_table(run: Run) -> Table:
     failed = [t for t in run.history.trainings.values() if t.outcome and t.status == "failed"]
     # The end of a traceback names the error.
     messages = [t.outcome.message.strip()[-_LONGEST_MESSAGE:] for t in failed if t.outcome]
-    first = dict(zip(messages[::-1], (t.id for t in failed[::-1]), strict=True))
     common = Counter(messages).most_common(_MOST_MESSAGES)
-    cells = [(count, first[message], message) for message, count in common]
+    cells = [(count, failed[messages.index(message)].id, message) for message, count in common]
     caption = f"The commonest messages of {len(failed):,} failed trainings."
     return Table("failures", "Failures", caption, ("count", "first in", "message"), cells)

@@ -15,8 +15,7 @@ _TEX = str.maketrans(
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
 )
-
-
+_SIGNS = ("=", "+", "-", "@")
 _FORMATS = {
     "rate": "{:.3g}",
     "time": "{:.1f}x",
@@ -54,7 +53,7 @@ def to_csv(table: Table) -> bytes:
 
 def _inert(cell: Cell) -> Cell:
     """A spreadsheet computes text that starts like a formula, unless an apostrophe comes first."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip()[:1] in (*"=+-@",) else cell
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(_SIGNS) else cell
 
 
 def to_tex(table: Table) -> bytes:

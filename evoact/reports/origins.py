@@ -26,11 +26,12 @@ def origin_parts(run: Run) -> list[Chart | Table]:
     first = next((trial for trial in run.trials if trial.formula == run.champion), None)
     if first is None:
         return []
-    units = unit_graph(run.grammar, as_genome(first.info["genome"]))
-    caption = "The champion as the search spelled it. Shaded boxes are binary operators."
+    units = _unit_graph(run.grammar, as_genome(first.info["genome"]))
+    role = "champion" if run.verdict else "leader"
+    caption = f"The {role} as the search spelled it. Shaded boxes are binary operators."
     parts: list[Chart | Table] = [_chart("units", "Core units", caption, units, from_top=True)]
-    if len(tree := family_tree(run, first)) > 1:
-        caption = "The champion's nearest ancestors, with trial number and score."
+    if len(tree := _family_tree(run, first)) > 1:
+        caption = f"The {role}'s nearest ancestors, with trial number and score."
         trials = sorted((tree.nodes[number]["trial"] for number in tree), key=lambda t: -t.number)
         cells = [
             (t.number, t.score, t.formula, ", ".join(map(str, t.info.get("parents", ()))))
@@ -38,11 +39,11 @@ def origin_parts(run: Run) -> list[Chart | Table]:
         ]
         columns = "trial", "score", "formula", "parents"
         parts.append(_chart("family", "Family tree", caption, tree, from_top=False))
-        parts.append(Table("ancestors", "The champion's ancestors", "", columns, cells))
+        parts.append(Table("ancestors", f"The {role}'s ancestors", "", columns, cells))
     return parts
 
 
-def family_tree(run: Run, child: Training) -> nx.DiGraph:
+def _family_tree(run: Run, child: Training) -> nx.DiGraph:
     """Trial numbers, with an edge from each parent to its child."""
     trials = {trial.number: trial for trial in run.trials}
     kept = [child]
@@ -58,7 +59,7 @@ def family_tree(run: Run, child: Training) -> nx.DiGraph:
     return tree
 
 
-def unit_graph(grammar: Grammar, genome: Genome) -> nx.DiGraph:
+def _unit_graph(grammar: Grammar, genome: Genome) -> nx.DiGraph:
     """Node 0 is x, node k the k-th unit's binary operator, and (k, side) a unary one."""
     graph = nx.DiGraph()
     graph.add_node(0, label="x")
@@ -72,11 +73,8 @@ def unit_graph(grammar: Grammar, genome: Genome) -> nx.DiGraph:
         text = compact(grammar.binary[unit.binary].text)
         graph.add_node(number, label=wrap(f"u{number} = {text}", 26), shaded=True)
     if grammar.output:
-        graph.add_node(
-            "output",
-            label=wrap(grammar.output.text.replace("unit", f"u{len(genome)}"), 26),
-            shaded=True,
-        )
+        text = grammar.output.text.replace("unit", f"u{len(genome)}")
+        graph.add_node("output", label=wrap(text, 26), shaded=True)
         graph.add_edge(len(genome), "output")
         if X in walk(grammar.output.root):
             graph.add_edge(0, "output")

@@ -1,0 +1,90 @@
+"""Charts of the trainings behind a verdict: learning rates and learning curves."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from evoact.campaign.history import History
+from evoact.campaign.records import Training
+from evoact.campaign.verdict import Verdict
+from evoact.reports.document import Chart
+from evoact.reports.marks import MOST_SERIES, Cast, Series, legend, log_x, score_range, wrap
+from evoact.tasks.trial import sign
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def training_charts(verdict: Verdict, history: History, cast: Cast) -> list[Chart | None]:
+    tuning = history.under(f"{verdict.prefix}/tuning")
+    return [
+        _rates_chart(tuning, cast, verdict.metric, sign(verdict.direction)),
+        _learning_chart(confirmation_of(verdict, history), cast, verdict.metric),
+    ]
+
+
+def confirmation_of(verdict: Verdict, history: History) -> list[Training]:
+    return history.under(f"{verdict.prefix}/confirmation")
+
+
+def by_series(trainings: Sequence[Training], cast: Cast) -> list[tuple[Series, list[Training]]]:
+    """The trainings of each series that a chart has a colour for."""
+    found = defaultdict(list)
+    for training in trainings:
+        found[training.info.get("name")].append(training)
+    return [(one, found[name]) for name, one in cast.items() if found[name]][:MOST_SERIES]
+
+
+def _rates_chart(tuning: Sequence[Training], cast: Cast, metric: str, factor: int) -> Chart | None:
+    studies = by_series([training for training in tuning if training.score is not None], cast)
+    if not studies:
+        return None
+
+    def draw(axes: Axes) -> None:
+        bests, scores = [], []
+        for one, own in studies:
+            points = np.array(sorted((t.job.lr or 0, t.score or 0) for t in own))
+            axes.plot(*points.T, **one.marked)
+            bests.append(factor * (factor * points[:, 1]).max())
+            scores += list(points[:, 1])
+        log_x(axes)
+        axes.set(xlabel="Learning rate", ylabel=wrap(f"Validation {metric}", 28))
+        axes.set_ylim(score_range(scores, factor, bests if len(bests) < 3 else ()))
+        legend(axes)
+
+    caption = "One seed for each rate. Trials that were pruned or diverged are left out."
+    return Chart("rates", "Learning rates", caption, draw)
+
+
+def _learning_chart(trainings: Sequence[Training], cast: Cast, metric: str) -> Chart | None:
+    curves = {}
+    for one, own in by_series(trainings, cast):
+        reports = defaultdict(list)
+        for training in own:
+            if training.outcome and training.status == "ok":
+                for fraction, score in training.outcome.curve:
+                    reports[fraction].append(score)
+        if len(reports) > 1:
+            curves[one] = np.array([(100 * at, np.median(reports[at])) for at in sorted(reports)])
+    if not curves:
+        return None
+
+    def draw(axes: Axes) -> None:
+        for one, curve in curves.items():
+            axes.plot(*curve.T, **(one.marked if len(curve) <= 12 else one.line))
+        # The range of the typical curve, and a little more, so that one stray cannot set it.
+        lows, highs = np.array([(c[:, 1].min(), c[:, 1].max()) for c in curves.values()]).T
+        span = np.median(highs - lows) + 2 * np.median(np.abs(highs - np.median(highs)))
+        low = max(lows.min(), np.median(lows) - span)
+        high = min(highs.max(), np.median(highs) + span)
+        if high > low:
+            axes.set_ylim(low - 0.05 * (high - low), high + 0.05 * (high - low))
+        axes.set(xlabel="Training done (%)", ylabel=wrap(f"Validation {metric}", 28))
+        legend(axes)
+
+    caption = "The median over the confirmation's seeds of each score that the task reported."
+    return Chart("learning", "Learning curves", caption, draw)
