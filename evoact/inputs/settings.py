@@ -1,5 +1,6 @@
 """Settings checked against a pydantic model, with one message for the first mistake."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
@@ -10,6 +11,9 @@ from evoact.errors import InputError, short, suggest
 Keys = tuple[Any, ...]
 Complain = Callable[[Keys, str, str], InputError]
 M = TypeVar("M", bound=BaseModel)
+
+# What pydantic wants, without its account of what it got.
+_WANTED = re.compile(r"Input should be (.*?)(?:, (?:unable|got) |$)")
 
 
 def plain_key(key: object) -> str:
@@ -36,9 +40,9 @@ def validate(model: type[M], values: Mapping[str, Any], complain: Complain = _un
         raise complain(keys, str(first["ctx"]["error"]).removesuffix("."), "")
     # A union fails once for each of its members.
     wanted = dict.fromkeys(
-        error["msg"].removeprefix("Input ").removeprefix("should be ")
+        found[1]
         for error in errors
-        if _present(error["loc"], tidy) == keys and error["msg"].startswith("Input should be")
+        if _present(error["loc"], tidy) == keys and (found := _WANTED.match(error["msg"]))
     )
     given = "empty" if first["input"] is None else short(first["input"])
     if wanted:

@@ -58,6 +58,7 @@ def test_an_entry_point_names_a_strategy(tmp_path, monkeypatch):
         ("evolution:model", "Write it as evolution:model=off"),
         ("evolution:retrain=1", "retrain should be less than 1"),
         ("ppo:batch=0", "batch should be greater than 0"),
+        ("ppo:batch=1.5", "batch should be a valid integer, not '1.5'"),
         ("ppo:batch=2,Batch=3", "given twice"),
         ("random:size=3", "takes no options"),
         (dict, "not a subclass"),
