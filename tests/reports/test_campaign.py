@@ -96,6 +96,11 @@ def test_one_score_or_wild_ones_draw_without_complaint(run, tmp_path, scores):
     assert 'id="progress"' in write_report(few).read_text()
 
 
+def test_a_run_with_no_verdict_has_a_leader_and_no_champion(run, tmp_path):
+    unjudged = journal_of(run, tmp_path, [Outcome("ok", 1.0)])
+    assert parts(unjudged)["units"].caption.startswith("The leader ")
+
+
 def test_ten_thousand_trials_stay_small(run, tmp_path):
     rng = random.Random(1)
     outcomes = [Outcome("ok", 95 - rng.expovariate(0.2), rng.random()) for _ in range(10_000)]
