@@ -18,6 +18,7 @@ from evoact.tasks.recipe import Recipe
 from evoact.tasks.request import CHILD_SETTINGS, PATTERNS, Request, letters
 
 _NETWORK_SETTINGS = ("network", "depth", "width", "dropout", "initializer")
+_LONG_SIGNAL = 256  # a convolution's work grows with the length, so longer ones get a smaller batch
 
 
 def child_task(base: ChildTask | None, request: Request) -> ChildTask:
@@ -99,9 +100,11 @@ def _default_recipe(dataset: Dataset) -> Recipe:
     if len(dataset.shape) == 3:
         return TASKS["fashion-mnist"].recipe
     # About twenty passes, and slow ones over a small table, so that it is not learned by heart.
-    count = len(dataset.train.x)
+    count, is_rows = len(dataset.train.x), len(dataset.shape) == 1
+    batch = 128 if is_rows or dataset.shape[-1] <= _LONG_SIGNAL else 32
     return Recipe(
-        network="mlp" if len(dataset.shape) == 1 else "conv1d",
-        steps=min(max(20 * count // 128, 100), 1000),
+        network="mlp" if is_rows else "conv1d",
+        steps=min(max(20 * count // batch, 100), 1000),
+        batch=batch,
         lr=0.01 if count >= 1000 else 0.003,
     )

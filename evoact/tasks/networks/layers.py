@@ -6,6 +6,7 @@ from typing import Protocol
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from evoact.nn import Activation
 from evoact.nn.fused import apply_normed
@@ -17,6 +18,16 @@ class MakeActivation(Protocol):
 
 class Chain(nn.Sequential):
     """A stack of stock layers, which the training loop may run without autograd."""
+
+
+class SignalConv(nn.Conv1d):
+    """Keeps channels last in memory, which `nn.Conv1d` would undo with a copy at every layer."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        image = x.unsqueeze(2).contiguous(memory_format=torch.channels_last)
+        stride, padding = (1, self.stride[0]), (0, int(self.padding[0]))
+        y = functional.conv2d(image, self.weight.unsqueeze(2), self.bias, stride, padding)
+        return y.squeeze(2)
 
 
 class NormActivation(nn.Module):

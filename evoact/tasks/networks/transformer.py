@@ -15,6 +15,10 @@ _HEAD = 16
 _PATCHES = 8  # along each axis
 
 
+class Transformer(nn.Sequential):
+    """Its own kind, so that the training loop knows it to be safe in bfloat16."""
+
+
 def transformer(recipe: Recipe, dataset: Dataset, activation: MakeActivation) -> nn.Module:
     """`depth` blocks of `width` features. The activation is in each feed-forward layer."""
     width, causal = recipe.width or 64, dataset.kind == "language"
@@ -23,7 +27,7 @@ def transformer(recipe: Recipe, dataset: Dataset, activation: MakeActivation) ->
     embedding = nn.Embedding(dataset.outputs, width) if causal else _Patches(dataset, width)
     blocks = [_Block(width, causal, recipe.dropout, activation) for _ in range(recipe.depth or 2)]
     ending = [nn.LayerNorm(width), *([] if causal else [_Mean()])]
-    return nn.Sequential(embedding, *blocks, *ending, nn.Linear(width, dataset.outputs))
+    return Transformer(embedding, *blocks, *ending, nn.Linear(width, dataset.outputs))
 
 
 class _Patches(nn.Module):
@@ -66,11 +70,17 @@ class _Block(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         heads = self.queries_keys_values(x).unflatten(2, (3, -1, _HEAD)).permute(2, 0, 3, 1, 4)
-        query, key, value = heads.unbind()
-        bias = _recency(query) if self.causal else None
-        attended = functional.scaled_dot_product_attention(query, key, value, bias)
+        attended = _attend(heads, self.causal)
         x = x + self.merge(attended.transpose(1, 2).flatten(2))
         return x + self.feed_forward(x)
+
+
+def _attend(heads: Tensor, causal: bool) -> Tensor:
+    # On a CPU, heads this small take several times longer in bfloat16.
+    query, key, value = heads.float() if heads.is_cpu and heads.itemsize < 4 else heads
+    bias = _recency(query) if causal else None
+    with torch.autocast("cpu", enabled=False):
+        return functional.scaled_dot_product_attention(query, key, value, bias)
 
 
 def _recency(query: Tensor) -> Tensor:

@@ -6,6 +6,7 @@ matrices, one for each position, so a convolution is a sum of matrix products wi
 a linear layer is a convolution that spans all positions.
 """
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -21,12 +22,12 @@ from evoact.nn.cpu.products import products
 from evoact.nn.fused import norm_operands
 from evoact.nn.operands import Launch, Layout, Operands
 from evoact.tasks.data.dataset import Dataset
-from evoact.tasks.networks.layers import Chain, NormActivation
+from evoact.tasks.networks.layers import Chain, NormActivation, SignalConv
 from evoact.tasks.recipe import Recipe
 from evoact.tasks.training.batches import Batches, Inputs
 from evoact.tasks.training.optimizer import Optimizer, split_parameters
 
-_MAX_WEIGHTS = 2**18  # in one layer; beyond, BLAS's care for the cache wins
+_MAX_WEIGHTS = 2**18  # in one matrix; beyond, BLAS's care for the cache wins
 _MAX_POSITIONS = 1024
 
 # Given the gradient of a layer's output, adds the layer's launches and returns that of its input.
@@ -34,15 +35,19 @@ Backward = Callable[[Tensor], Tensor]
 
 
 def can_replay(model: nn.Module, dataset: Dataset) -> bool:
-    known = nn.Flatten, nn.Unflatten, nn.Linear, nn.Conv1d, Activation
+    known = nn.Flatten, nn.Unflatten, nn.Linear, SignalConv, Activation
     return (
         isinstance(model, Chain)
         and cpu_backend() is not None
         and (dataset.train.x.dtype.kind == "f" or len(dataset.shape) == 3)  # not tokens
-        and dataset.shape[-1] <= _MAX_POSITIONS
         and all(type(_activation(layer)) in known for layer in model)
-        and all(p.numel() <= _MAX_WEIGHTS for p in model.parameters())
+        and is_small(model, dataset)
     )
+
+
+def is_small(model: nn.Module, dataset: Dataset) -> bool:
+    matrices = (math.prod(parameter.shape[:2]) for parameter in model.parameters())
+    return dataset.shape[-1] <= _MAX_POSITIONS and max(matrices) <= _MAX_WEIGHTS
 
 
 def _activation(layer: Any) -> Any:

@@ -8,10 +8,12 @@ from torch import Tensor, nn
 from evoact.errors import InputError
 from evoact.nn.cpu.jit import host
 from evoact.tasks.data.dataset import Dataset
-from evoact.tasks.networks.layers import NormActivation
+from evoact.tasks.networks.layers import Chain, NormActivation
+from evoact.tasks.networks.transformer import Transformer
 from evoact.tasks.recipe import Recipe
 from evoact.tasks.training import objective
 from evoact.tasks.training.batches import Batches, Inputs
+from evoact.tasks.training.chain import is_small
 from evoact.tasks.training.optimizer import Optimizer, split_parameters
 
 
@@ -29,8 +31,8 @@ class Learner(Protocol):
 
 
 class AutogradLearner:
-    """Image networks that are built on `NormActivation` train channels-last, and in bfloat16
-    where the device computes in it. Any other network gets float32 and contiguous inputs.
+    """Image networks that are built on `NormActivation` train channels-last. They, and our other
+    large networks, use bfloat16 where the device computes in it. A user's own gets neither.
     """
 
     def __init__(
@@ -45,7 +47,7 @@ class AutogradLearner:
             raise InputError("the network has no parameters to train.")
         self.inputs = Inputs(dataset, device, channels_last)
         self._model, self._dataset, self._recipe, self._batches = model, dataset, recipe, batches
-        self._bfloat = channels_last and _computes_in_bfloat(device)
+        self._bfloat = (channels_last or _is_heavy(model, dataset)) and _computes_in_bfloat(device)
         self._optimizer = Optimizer(recipe, *split_parameters(model))
         self._parameters = list(model.parameters())
         self._losses = torch.zeros((), device=device)
@@ -74,6 +76,12 @@ class AutogradLearner:
         # Autocast's cache of weights must not outlive a step that a CUDA graph records.
         with torch.autocast(x.device.type, torch.bfloat16, self._bfloat, cache_enabled=False):
             return self._model(x)
+
+
+def _is_heavy(model: nn.Module, dataset: Dataset) -> bool:
+    """Whether products take most of a step. A regression may need more than bfloat16's digits."""
+    large_chain = isinstance(model, Chain) and not is_small(model, dataset)
+    return dataset.kind != "regression" and (large_chain or isinstance(model, Transformer))
 
 
 def _computes_in_bfloat(device: torch.device) -> bool:

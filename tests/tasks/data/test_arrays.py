@@ -83,3 +83,9 @@ class Trap:
 def test_arrays_that_cannot_be_used_are_explained(arrays, named, message):
     with pytest.raises(InputError, match=message):
         arrays(**named)
+
+
+@pytest.mark.parametrize(("shape", "batch"), [((2, 256), 128), ((2, 257), 32), ((300,), 128)])
+def test_long_signals_get_a_smaller_batch(tmp_path, shape, batch):
+    np.savez(tmp_path / "data.npz", x=RNG.normal(size=(60, *shape)), y=np.arange(60) % 2)
+    assert load_task(data=tmp_path / "data.npz").settings["batch"] == batch

@@ -14,10 +14,11 @@ from torch.nn import functional
 from evoact.nn import Activation
 from evoact.nn.cpu.jit import supported
 from evoact.tasks.networks import build_network
+from evoact.tasks.networks.layers import SignalConv
 from evoact.tasks.recipe import Recipe
-from evoact.tasks.training import graphed, loop
+from evoact.tasks.training import graphed, learner, loop
 from evoact.tasks.training.chain import can_replay
-from tests.tasks.training.examples import curve, fit, signals
+from tests.tasks.training.examples import counting, curve, fit, signals
 
 OPTIMIZERS = {
     "sgd": partial(torch.optim.SGD, momentum=0.9),
@@ -81,6 +82,38 @@ def test_steps_match_stock_torch(dataset, settings, replayed, monkeypatch):
     if dataset.kind == "classification":
         chosen = truth.eval()(torch.tensor(dataset.val.x).double()).argmax(1).numpy()
         np.testing.assert_array_equal(result.scores, 100 * (chosen == dataset.val.y))
+
+
+@pytest.mark.parametrize(
+    ("dataset", "settings", "dtype"),
+    [
+        (signals(), {"width": 600}, torch.bfloat16),
+        (signals((2, 1100)), {"network": "conv1d", "width": 4}, torch.bfloat16),
+        (counting(), {"network": "transformer", "width": 16}, torch.bfloat16),
+        (signals(), {"dropout": 0.1}, torch.float32),
+        (curve(), {"width": 600}, torch.float32),
+        (curve(), {"network": "transformer", "width": 16}, torch.float32),
+    ],
+)
+def test_heavy_networks_use_bfloat16_and_learn_as_in_float32(dataset, settings, dtype, monkeypatch):
+    scores, seen = {}, set()
+
+    def watch(module, _, out):
+        if isinstance(module, nn.Linear):
+            seen.add(out.dtype)
+
+    for native in (False, True):
+        monkeypatch.setattr(learner, "_computes_in_bfloat", lambda _, native=native: native)
+        seen.clear()
+        with nn.modules.module.register_module_forward_hook(watch):
+            scores[native] = fit(dataset, steps=12, lr=0.003, **settings).scores.mean()
+        assert seen == {dtype if native else torch.float32}
+    assert scores[True] == pytest.approx(scores[False], rel=0.05)
+
+
+def test_a_signal_convolution_equals_the_stock_one():
+    ours, x = SignalConv(3, 4, 5, 2, 2), torch.randn(2, 3, 11)
+    torch.testing.assert_close(ours(x), functional.conv1d(x, ours.weight, ours.bias, 2, 2))
 
 
 def test_only_layers_without_choices_in_python_are_recorded():
