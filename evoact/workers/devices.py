@@ -1,5 +1,9 @@
 """From `--device` to the devices that this machine has."""
 
+import ctypes
+import os
+import sys
+
 from loky import cpu_count
 
 from evoact.errors import InputError
@@ -13,9 +17,23 @@ def cores() -> int:
 
 
 def gpu_count() -> int:
+    # Importing torch takes a second, in which no worker could start.
+    if "torch" not in sys.modules and not _may_have_driver():
+        return 0
     import torch
 
     return torch.cuda.device_count()
+
+
+def _may_have_driver() -> bool:
+    """On Linux, torch reaches a GPU through NVIDIA's library, or through AMD's or WSL's device."""
+    if sys.platform != "linux" or any(map(os.path.exists, ("/dev/kfd", "/dev/dxg"))):
+        return True
+    try:
+        ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    return True
 
 
 def choose_devices(asked: str) -> list[str]:

@@ -20,6 +20,8 @@ _HANG_COUNTS_AS = 2
 # A machine that leaves, or a process that dies as it starts, is hardly the trial's fault.
 _MISHAP_COUNTS_AS = 0.25
 _LIMIT_FACTOR, _LEAST_LIMIT = 20, 60.0
+# These start with the first order, which often runs alone. The rest wait until they are needed.
+_EAGER_SLOTS = 8
 
 
 @dataclass(eq=False)
@@ -60,6 +62,7 @@ class Pool:
         self._first_seconds: dict[str, list[float]] = {}
         self._error: BaseException | None = None
         self._closed = False
+        self._first: Parcel | None = None
         for slot in slots:
             self.add(slot)
 
@@ -78,7 +81,8 @@ class Pool:
         _ = order.parcel.payload  # pickle on the caller's thread, where an error reaches the user
         with self._changed:
             self._queue.append(order)
-            self._changed.notify()
+            self._changed.notify(1 if self._first else _EAGER_SLOTS)
+            self._first = self._first or order.parcel
 
     def watch(self) -> None:
         if self._error is not None:
@@ -110,6 +114,7 @@ class Pool:
 
     def _serve(self, slot: Slot) -> None:
         try:
+            self._warm_up(slot)
             while (order := self._take()) is not None and self._attempt(slot, order):
                 pass
         except BaseException as error:
@@ -118,6 +123,17 @@ class Pool:
             slot.close()
             with self._changed:
                 self._threads.pop(slot, None)
+
+    def _warm_up(self, slot: Slot) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._first or self._closed)
+        if self._first:
+            self._load_ahead(slot, self._first)
+
+    def _load_ahead(self, slot: Slot, parcel: Parcel) -> None:
+        with suppress(Exception):  # the next order meets any error again
+            if not self._closed:
+                slot.load(parcel)
 
     def _take(self) -> Order | None:
         with self._changed:
@@ -155,9 +171,7 @@ class Pool:
             self._lost(order, reason, _HANG_COUNTS_AS)
         if isinstance(ended, Gone):
             return False
-        with suppress(Exception):  # the next order meets any error again
-            if not self._closed:
-                slot.load(order.parcel)  # restart now, while other slots may take the retry
+        self._load_ahead(slot, order.parcel)  # restart now, while other slots may take the retry
         return True
 
     def _finished(self, slot: Slot, order: Order, outcome: Outcome) -> bool:

@@ -1,4 +1,6 @@
 import queue
+import subprocess
+import sys
 import threading
 import time
 from contextlib import closing
@@ -56,6 +58,37 @@ def test_a_crash_is_retried_a_bounded_number_of_times(crashes, status):
     with closing(Pool([FakeSlot(act)])) as pool:
         assert drain(pool, 1)[0].status == status
     assert len(tries) == 3
+
+
+def test_a_second_slot_starts_while_the_first_order_runs_alone():
+    both = threading.Barrier(2, timeout=30)
+
+    class Starting(FakeSlot):
+        started = False
+
+        def load(self, parcel):
+            if not self.started:
+                both.wait()
+            self.started = True
+
+    with closing(Pool([Starting(lambda *_: Outcome("ok", 1.0)) for _ in range(2)])) as pool:
+        assert drain(pool, 1)[0].status == "ok"
+
+
+@pytest.mark.parametrize("has_driver", [False, True])
+def test_torch_is_asked_for_gpus_only_where_there_is_a_driver(has_driver):
+    program = f"""
+import ctypes, os, sys
+from evoact.workers import devices
+real, exists = ctypes.CDLL, os.path.exists
+driver = "libc.so.6" if {has_driver} else "missing.so"
+ctypes.CDLL = lambda name, *a, **k: real(driver if name == "libcuda.so.1" else name, *a, **k)
+os.path.exists = lambda path: not str(path).startswith("/dev/") and exists(path)
+devices.choose_devices("auto")
+print("torch" in sys.modules)
+"""
+    imported = subprocess.check_output([sys.executable, "-c", program], text=True).strip()
+    assert imported == str(has_driver or sys.platform != "linux")
 
 
 def test_the_time_limit_comes_from_the_first_trials():
