@@ -86,7 +86,7 @@ def lessons_section(run: Run) -> Section:
         ):
             draw = partial(_spreads, groups, everything, run.metric, factor)
             parts.append(Chart(name, title, _READING, draw, rows_height(len(groups))))
-        parts.append(_table(found, factor))
+        parts.append(_table(found, everything, factor))
     return Section("What the search learned", [*parts, _screen_chart(run)])
 
 
@@ -129,15 +129,17 @@ def _spreads(groups: Groups, everything: list[float], metric: str, factor: int, 
     axes.set(xlim=(left, right), xlabel=wrap(f"Validation {metric}", 26))
 
 
-def _table(found: Mapping[str, Groups], factor: int) -> Table:
+def _table(found: Mapping[str, Groups], everything: list[float], factor: int) -> Table:
+    bar = np.quantile(factor * np.array(everything), 0.95, method="higher")
     cells: list[tuple[Cell, ...]] = []
     for kind, groups in found.items():
         for name, group in sorted(groups.items(), key=lambda pair: -len(pair[1])):
             scores = _finished(group)
             best = factor * max(factor * score for score in scores) if scores else None
             median = float(np.median(scores)) if scores else None
-            cells.append((kind, name, len(group), len(scores), median, best))
-    columns = "kind", "operator", "tried", "finished", "median", "best"
+            leading = sum(int(factor * score >= bar) for score in scores)
+            cells.append((kind, name, len(group), len(scores), leading, median, best))
+    columns = "kind", "operator", "tried", "finished", "in the best 5%", "median", "best"
     caption = "The strategy chose what to try, so these are associations and not causes."
     return Table("groups", "Scores by group", caption, columns, cells, page=8)
 

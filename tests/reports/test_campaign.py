@@ -115,7 +115,12 @@ def test_groups_count_each_formula_once_with_the_right_median(run):
     small = [trial for trial in first if len(trial.info["genome"]) == 1]
     scores = [trial.score for trial in small if trial.score is not None]
     (row,) = (row for row in parts(run)["groups"].rows if row[1] == "1 unit")
-    assert row[2:] == (len(small), len(scores), pytest.approx(median(scores)), max(scores))
+    ranked = sorted((t.score for t in first if t.score is not None), reverse=True)
+    leading = sum(score in ranked[: 1 + (len(ranked) - 1) // 20] for score in scores)
+    assert row[2:5] == (len(small), len(scores), leading)
+    assert row[5:] == (pytest.approx(median(scores)), max(scores))
+    forms = [row for row in parts(run)["groups"].rows if row[0] == "form"]
+    assert sum(row[4] for row in forms) == 1 + (len(ranked) - 1) // 20
 
 
 def test_refusals_and_early_endings_are_counted_by_reason(run, tmp_path):
