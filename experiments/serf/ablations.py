@@ -1,14 +1,15 @@
-"""The Serf paper's ablations on an MLP with BatchNorm, one setting at a time.
+"""The Serf paper's ablations, one setting at a time: on an MLP with BatchNorm, or on ResNet-18.
 
-python experiments/serf/ablations.py [--task fashion-mnist] [--data PATH] [--steps 400] [--seeds 5]
+python experiments/serf/ablations.py {mlp-bn,resnet18} [--paper] [--task NAME] [--data PATH]
 """
 
 import argparse
 
 import evoact
 
-BASE = {"network": "mlp-bn", "depth": 2, "width": 128, "batch": 128, "lr": 0.003}
-VARY = {
+# For each network: the task, the settings that stay, and those that move.
+MLP = {"network": "mlp-bn", "depth": 2, "width": 128, "batch": 128, "lr": 0.003}
+MLP_VARY = {
     "depth": [2, 6, 12],
     "width": [32, 512],
     "dropout": [0.2, 0.5],
@@ -17,16 +18,31 @@ VARY = {
     "lr": [0.0003, 0.03],
     "batch": [32, 512],
 }
+RESNET = {"network": "resnet18", "optimizer": "sgd", "batch": 64, "lr": 0.03}
+RESNET_VARY = {"batch": [32, 128], "optimizer": ["adam"], "lr": [0.003, 0.03, 0.1]}
+REDUCED = {
+    "mlp-bn": ("fashion-mnist", MLP | {"steps": 400}, MLP_VARY),
+    "resnet18": ("cifar10", RESNET | {"steps": 150, "width": 8}, RESNET_VARY),
+}
+# 20 epochs of MNIST, and 100 of CIFAR-10, at the batch that stays.
+PAPER = {
+    "mlp-bn": ("mnist", MLP | {"steps": 8_600, "width": 500}, MLP_VARY),
+    "resnet18": ("cifar10", RESNET | {"steps": 70_000}, RESNET_VARY),
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--task", default="fashion-mnist")
+    parser.add_argument("network", choices=list(PAPER))
+    parser.add_argument("--paper", action="store_true", help="at the paper's scale")
+    parser.add_argument("--task")
     parser.add_argument("--data")
-    parser.add_argument("--steps", type=int, default=400)
     parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--workers", type=int)
     options = vars(parser.parse_args())
+    task, settings, vary = (PAPER if options.pop("paper") else REDUCED)[options.pop("network")]
+    options["task"] = options["task"] or task
     panel = evoact.evaluate(
-        "Serf", baselines=["Swish", "Mish"], settings=BASE, vary=VARY, keep=True, **options
+        "Serf", baselines=["Swish", "Mish"], settings=settings, vary=vary, keep=True, **options
     )
     for verdict in panel.verdicts:
         means = ", ".join(f"{one.name} {one.mean:.2f} ± {one.sd:.2f}" for one in verdict.entrants)

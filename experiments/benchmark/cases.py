@@ -1,0 +1,159 @@
+"""The benchmark's rows: a label that gives both sizes, a small job and a large one."""
+
+import random
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import inputs
+import torch
+import torchvision
+
+from evoact.formula import CATALOGUE
+
+OWN = Path(inputs.__file__).resolve()
+STRATEGIES = ["evolution", "regularized", "ppo", "exhaustive", "random", "surrogate"]
+TABLE = "mnist1d-mlp-table"
+# The steps at batch 32 that take a few seconds, and the settings that make a network small.
+IMAGE_NETWORKS = {
+    "cnn": (800, {"width": 8}),
+    "resnet20": (80, {"depth": 8}),
+    "resnet56": (30, {"depth": 14}),
+    "resnet18": (8, {"width": 8}),
+    "resnet164": (6, {"depth": 11}),
+    "wrn28-10": (1, {"depth": 10, "width": 1}),
+    "densenet100-12": (6, {"depth": 10}),
+    "timm:resnet18": (20, {}),
+}
+
+
+class Job(NamedTuple):
+    name: str
+    args: tuple
+    options: dict
+
+
+def job(name, *args, **options):
+    return Job(name, args, options)
+
+
+def cases(seed, fashion, cifar):
+    names = random.Random(seed).sample(sorted(CATALOGUE), 32)
+    yield from without_training(names, seed)
+    yield from campaigns(names, seed)
+    one = partial(job, "eval", ["mish"], seeds=1, verdict=False, seed=seed)
+    yield from tasks(one, seed, fashion, cifar)
+    yield from networks(one, seed)
+
+
+def without_training(names, seed):
+    yield "Start-up: `--help`; `init`", job("--help"), job("init", "started")
+    yield (
+        "`grammar`: `piecewise`; `pangaea`, 1 to 6 units",
+        job("grammar", "piecewise", seed=seed),
+        job("grammar", "pangaea", units="1-6", seed=seed),
+    )
+    yield (
+        "`show`: 1 formula; 32, to a page",
+        job("show", names[:1]),
+        job("show", names, out="s.html"),
+    )
+    for kind in ("py", "tex", "onnx"):
+        small, large = (
+            job("export", f, out=f"a.{kind}") for f in (names[0], "(x) + ".join(names) + "(x)")
+        )
+        yield f"`export` to .{kind}: 1 function; a sum of 32", small, large
+    yield (
+        "`replace`: ResNet-18, 32 pixels; ResNet-152, 224",
+        *(
+            job(
+                "replace",
+                torchvision.models.get_model(name),
+                "swish",
+                torch.randn(1, 3, size, size),
+            )
+            for name, size in (("resnet18", 32), ("resnet152", 224))
+        ),
+    )
+
+
+def campaigns(names, seed):
+    search = partial(job, "search", seed=seed)
+    yield "`search` to a verdict: budget 4; 200", search(budget=4, out="4"), search(out="200")
+    for name in STRATEGIES:
+        own = partial(search, strategy=name, verdict=False)
+        yield (
+            f"`search` by {name}: 100 on a table; 2,000 on a function that trains nothing",
+            own(task=TABLE, budget=100),
+            own(task=f"{OWN}:likeness", grammar="pangaea", budget=2000, out=name),
+        )
+    for name in ("status", "report"):
+        yield f"`{name}` of a `search`: budget 4; 2,000", job(name, "4"), job(name, "evolution")
+    yield (
+        "`confirm` a `search`: on `mnist1d-mlp`; its finalists on 16 seeds",
+        *(
+            job("confirm", "4", task="mnist1d-mlp"),
+            job("confirm", "200", task="mnist1d-mlp", finalists=True, seeds=16),
+        ),
+    )
+    evaluate = partial(job, "eval", task="mnist1d-mlp", seed=seed)
+    yield "`eval`: 2 formulas; 32", evaluate(names[:2]), evaluate(names)
+    yield "Tuning in `eval`: 2 formulas; 32", *(evaluate(f, tune=True) for f in (names[:2], names))
+    compare = partial(job, "compare", task=TABLE, seed=seed)
+    yield (
+        "`compare` on a table: 2 strategies twice; 6 strategies 5 times",
+        compare(strategies="evolution,random", repeats=2, budget=50),
+        compare(strategies=",".join(STRATEGIES), repeats=5, budget=100),
+    )
+    tabulate = partial(job, "tabulate", task="mnist1d-mlp", steps=20, units=1, seeds=1)
+    yield (
+        "`tabulate`, 20 steps: one unit of `self-gated`; of `piecewise`",
+        tabulate(grammar="self-gated", out="small.csv"),
+        tabulate(grammar="piecewise", out="large.csv"),
+    )
+
+
+def tasks(one, seed, fashion, cifar):
+    """Each is one child. Data is decoded in the first job that names it."""
+    for name in ("mnist1d", "mnist1d-mlp"):
+        yield f"Task `{name}`: 600 steps; 12,000", one(task=name), one(task=name, steps=12_000)
+    for name, data, steps in (("fashion-mnist", fashion, 400), ("cifar10", cifar, 40)):
+        own = partial(one, task=name, **({"data": data} if data else {}))
+        yield f"Task `{name}`: 2 steps, with decoding; {steps}", own(steps=2), own(steps=steps)
+    for label, size in (("1,000,000 of 13", (10**6, 10)), ("10,000 of 1,003", (10**4, 1000))):
+        files = inputs.table(1000 + size[1], 10, seed), inputs.table(*size, seed)
+        yield (
+            f"Task from a CSV: 1,000 rows; {label} columns",
+            *(one(data=file, target="label") for file in files),
+        )
+    files = inputs.signals(1000, 64, seed), inputs.signals(20_000, 2048, seed)
+    yield "Task from signals: 1,000 of length 64; 20,000 of 2,048", *(one(data=f) for f in files)
+    files = inputs.text(10**4, seed), inputs.text(10**7, seed)
+    yield "Task from text: 60 kB; 60 MB", *(one(data=file) for file in files)
+    yield (
+        "Task with a model: 64 hidden units; 4 layers of 512",
+        *(one(task="mnist1d-mlp", model=f"{OWN}:{size}_model") for size in ("small", "large")),
+    )
+
+
+def networks(one, seed):
+    for name, width in (("mlp", 1024), ("mlp-bn", 1024), ("conv1d", 384), ("transformer", 128)):
+        own = partial(one, task="mnist1d", network=name, steps=300)
+        yield (
+            f"Network `{name}`, 300 steps: as it is; width {width:,}",
+            *(
+                own(),
+                own(settings={"width": width}),
+            ),
+        )
+    images = inputs.images(1000, seed)
+    for name, (steps, small) in IMAGE_NETWORKS.items():
+        own = partial(one, data=images, network=name, steps=steps, batch=32)
+        cut = ", ".join(f"{key} {value}" for key, value in small.items()) or "1 step"
+        yield (
+            f"Network `{name}`, {steps} steps: {cut}; as it is",
+            *(
+                own(settings=small) if small else own(steps=1),
+                own(),
+            ),
+        )
