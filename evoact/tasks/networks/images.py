@@ -8,20 +8,20 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from evoact.errors import InputError
 from evoact.tasks.data.dataset import Dataset
+from evoact.tasks.networks.image_parts import ImageConv, image_channels, pooled_head, stage_blocks
 from evoact.tasks.networks.layers import MakeActivation, NormActivation, dropout
 from evoact.tasks.recipe import Recipe
 
 
 def cnn(recipe: Recipe, dataset: Dataset, activation: MakeActivation) -> nn.Module:
     """`depth` convolutions. The first three halve the image, and the next two double `width`."""
-    channels, width = _channels(recipe, dataset), recipe.width or 16
+    channels, width = image_channels(recipe, dataset), recipe.width or 16
     rows, columns = dataset.shape[1:]
     layers: list[nn.Module] = []
     for index in range(recipe.depth or 3):
         outputs, stride = width * 2 ** min(index, 2), 2 if index < 3 else 1
-        layers += [_conv(channels, outputs, 3, stride), NormActivation(outputs, activation)]
+        layers += [ImageConv(channels, outputs, 3, stride), NormActivation(outputs, activation)]
         layers += dropout(recipe.dropout)
         channels, rows, columns = outputs, -(-rows // stride), -(-columns // stride)
     # A pooling window, as adaptive pooling has no deterministic gradient on a GPU.
@@ -34,23 +34,23 @@ def cnn(recipe: Recipe, dataset: Dataset, activation: MakeActivation) -> nn.Modu
 
 def resnet18(recipe: Recipe, dataset: Dataset, activation: MakeActivation) -> nn.Module:
     """He et al. (2016), table 1. Images up to 64 pixels keep their size in the first layer."""
-    blocks, channels = _blocks(recipe, 18, per_block=8, extra=2), recipe.width or 64
-    inputs, large = _channels(recipe, dataset), min(dataset.shape[1:]) > 64
-    layers = [_conv(inputs, channels, *((7, 2) if large else (3, 1)))]
+    blocks, channels = stage_blocks(recipe, 18, per_block=8, extra=2), recipe.width or 64
+    inputs, large = image_channels(recipe, dataset), min(dataset.shape[1:]) > 64
+    layers: list[nn.Module] = [ImageConv(inputs, channels, *((7, 2) if large else (3, 1)))]
     layers += [NormActivation(channels, activation), *([nn.MaxPool2d(3, 2, 1)] if large else [])]
     for stage in range(4):
         for index in range(blocks):
             stride = 2 if stage and not index else 1
             layers.append(_Basic(channels, stride, recipe.dropout, activation))
             channels *= stride
-    return nn.Sequential(*layers, *_head(channels, dataset))
+    return nn.Sequential(*layers, *pooled_head(channels, dataset))
 
 
 def resnet164(recipe: Recipe, dataset: Dataset, activation: MakeActivation) -> nn.Module:
     """The pre-activation bottleneck network of He et al. (2016, "Identity mappings")."""
     width = recipe.width or 16
     stages = [[(w, 1), (w, 3), (4 * w, 1)] for w in (width, 2 * width, 4 * width)]
-    blocks = _blocks(recipe, 164, per_block=9, extra=2)
+    blocks = stage_blocks(recipe, 164, per_block=9, extra=2)
     return _preactivated(width, stages, blocks, recipe, dataset, activation)
 
 
@@ -58,7 +58,7 @@ def wide_resnet(recipe: Recipe, dataset: Dataset, activation: MakeActivation) ->
     """Zagoruyko and Komodakis (2016). `width` is the widening factor."""
     factor = recipe.width or 10
     stages = [[(w * factor, 3)] * 2 for w in (16, 32, 64)]
-    blocks = _blocks(recipe, 28, per_block=6, extra=4)
+    blocks = stage_blocks(recipe, 28, per_block=6, extra=4)
     return _preactivated(16, stages, blocks, recipe, dataset, activation)
 
 
@@ -66,52 +66,29 @@ def densenet(recipe: Recipe, dataset: Dataset, activation: MakeActivation) -> nn
     """DenseNet-BC of Huang et al. (2017). `width` is the growth rate."""
     growth = recipe.width or 12
     channels = 2 * growth
-    layers = [_conv(_channels(recipe, dataset), channels, 3)]
+    layers: list[nn.Module] = [ImageConv(image_channels(recipe, dataset), channels, 3)]
     for stage in range(3):
         if stage:
-            layers += [NormActivation(channels, activation), _conv(channels, channels // 2, 1)]
+            layers += [NormActivation(channels, activation), ImageConv(channels, channels // 2, 1)]
             layers.append(nn.AvgPool2d(2))
             channels //= 2
-        for _ in range(_blocks(recipe, 100, per_block=6, extra=4)):
+        for _ in range(stage_blocks(recipe, 100, per_block=6, extra=4)):
             first = NormActivation(channels, activation)
             rest = _branch(channels, [(4 * growth, 1), (growth, 3)], 1, recipe.dropout, activation)
             layers.append(_Dense(first, *rest))
             channels += growth
-    return nn.Sequential(*layers, NormActivation(channels, activation), *_head(channels, dataset))
-
-
-def _channels(recipe: Recipe, dataset: Dataset) -> int:
-    if len(dataset.shape) != 3:
-        raise InputError(f"the network {recipe.network!r} takes images.")
-    return dataset.shape[0]
-
-
-def _blocks(recipe: Recipe, default: int, per_block: int, extra: int) -> int:
-    """The blocks in each stage of a network of `per_block * blocks + extra` layers."""
-    blocks, rest = divmod((recipe.depth or default) - extra, per_block)
-    if rest or blocks < 1:
-        depths = ", ".join(str(per_block * n + extra) for n in (1, 2, 3))
-        raise InputError(f"the depth of {recipe.network!r} is {depths}, ..., not {recipe.depth}.")
-    return blocks
-
-
-def _conv(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Module:
-    layer = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
-    nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
-    return layer
-
-
-def _head(channels: int, dataset: Dataset) -> list[nn.Module]:
-    return [nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(channels, dataset.outputs)]
+    return nn.Sequential(
+        *layers, NormActivation(channels, activation), *pooled_head(channels, dataset)
+    )
 
 
 def _branch(
     inputs: int, shapes: list[tuple[int, int]], stride: int, drop: float, activation: MakeActivation
 ) -> list[nn.Module]:
     """Convolutions of the given widths and kernels, with norms and activations between them."""
-    layers = [_conv(inputs, *shapes[0], stride)]
+    layers: list[nn.Module] = [ImageConv(inputs, *shapes[0], stride)]
     for (width, _), shape in pairwise(shapes):
-        layers += [NormActivation(width, activation), *dropout(drop), _conv(width, *shape)]
+        layers += [NormActivation(width, activation), *dropout(drop), ImageConv(width, *shape)]
     return layers
 
 
@@ -123,13 +100,15 @@ def _preactivated(
     dataset: Dataset,
     activation: MakeActivation,
 ) -> nn.Module:
-    layers = [_conv(_channels(recipe, dataset), channels, 3)]
+    layers: list[nn.Module] = [ImageConv(image_channels(recipe, dataset), channels, 3)]
     for stage, shapes in enumerate(stages):
         for index in range(blocks):
             stride = 2 if stage and not index else 1
             layers.append(_Preactivated(channels, shapes, stride, recipe.dropout, activation))
             channels = shapes[-1][0]
-    return nn.Sequential(*layers, NormActivation(channels, activation), *_head(channels, dataset))
+    return nn.Sequential(
+        *layers, NormActivation(channels, activation), *pooled_head(channels, dataset)
+    )
 
 
 class _Basic(nn.Module):
@@ -139,7 +118,9 @@ class _Basic(nn.Module):
         super().__init__()
         outputs = inputs * stride
         self.branch = nn.Sequential(*_branch(inputs, [(outputs, 3)] * 2, stride, drop, activation))
-        projection = [_conv(inputs, outputs, 1, 2), nn.BatchNorm2d(outputs)] if stride > 1 else []
+        projection = (
+            [ImageConv(inputs, outputs, 1, 2), nn.BatchNorm2d(outputs)] if stride > 1 else []
+        )
         self.shortcut = nn.Sequential(*projection)
         self.join = NormActivation(outputs, activation)
 
@@ -161,7 +142,7 @@ class _Preactivated(nn.Module):
         self.first = NormActivation(inputs, activation)
         self.branch = nn.Sequential(*_branch(inputs, shapes, stride, drop, activation))
         same = stride == 1 and inputs == outputs
-        self.projection = None if same else _conv(inputs, outputs, 1, stride)
+        self.projection = None if same else ImageConv(inputs, outputs, 1, stride)
 
     def forward(self, x: Tensor) -> Tensor:
         activated = self.first(x)

@@ -1,45 +1,31 @@
 """The CIFAR ResNets of He et al. (2016, section 4.2), whose shortcuts have no parameters."""
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from evoact.errors import InputError
 from evoact.tasks.data.dataset import Dataset
+from evoact.tasks.networks.image_parts import ImageConv, image_channels, pooled_head, stage_blocks
 from evoact.tasks.networks.layers import MakeActivation, NormActivation, dropout
 from evoact.tasks.recipe import Recipe
 
 
 def resnet20(recipe: Recipe, dataset: Dataset, activation: MakeActivation) -> nn.Module:
-    return _resnet(recipe.depth or 20, recipe, dataset, activation)
+    return _resnet(20, recipe, dataset, activation)
 
 
 def resnet56(recipe: Recipe, dataset: Dataset, activation: MakeActivation) -> nn.Module:
-    return _resnet(recipe.depth or 56, recipe, dataset, activation)
+    return _resnet(56, recipe, dataset, activation)
 
 
 def _resnet(depth: int, recipe: Recipe, dataset: Dataset, activation: MakeActivation) -> nn.Module:
-    if len(dataset.shape) != 3:
-        raise InputError(f"the network {recipe.network!r} takes images.")
-    if depth < 8 or depth % 6 != 2:
-        raise InputError(
-            f"the depth of {recipe.network!r} is 8, 14, 20, ... (6n + 2), not {depth}."
-        )
-    channels = recipe.width or 16
-    layers = [_convolution(dataset.shape[0], channels), NormActivation(channels, activation)]
+    inputs, channels = image_channels(recipe, dataset), recipe.width or 16
+    layers = [ImageConv(inputs, channels), NormActivation(channels, activation)]
     for stage in range(3):
-        for index in range(depth // 6):
+        for index in range(stage_blocks(recipe, depth, per_block=6, extra=2)):
             stride = 2 if stage and not index else 1
             layers.append(_Block(channels, stride, recipe.dropout, activation))
             channels *= stride
-    head = [nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(channels, dataset.outputs)]
-    return nn.Sequential(*layers, *head)
-
-
-def _convolution(inputs: int, outputs: int, stride: int = 1) -> nn.Module:
-    layer = nn.Conv2d(inputs, outputs, 3, stride, padding=1, bias=False)
-    nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
-    return layer
+    return nn.Sequential(*layers, *pooled_head(channels, dataset))
 
 
 class _Block(nn.Module):
@@ -48,17 +34,19 @@ class _Block(nn.Module):
     def __init__(self, inputs: int, stride: int, drop: float, activation: MakeActivation) -> None:
         super().__init__()
         outputs = inputs * stride
-        # Takes every other pixel and adds channels of zeros, faster than a slice and a pad do.
-        widen = torch.eye(outputs, inputs).view(outputs, inputs, 1, 1) if stride > 1 else None
-        self.widen = widen if widen is None else nn.Buffer(widen, persistent=False)
+        self.stride = stride
         self.branch = nn.Sequential(
-            _convolution(inputs, outputs, stride),
+            ImageConv(inputs, outputs, 3, stride),
             NormActivation(outputs, activation),
             *dropout(drop),
-            _convolution(outputs, outputs),
+            ImageConv(outputs, outputs),
         )
         self.join = NormActivation(outputs, activation)
 
     def forward(self, x: Tensor) -> Tensor:
-        shortcut = x if self.widen is None else functional.conv2d(x, self.widen, stride=2)
-        return self.join(self.branch(x), shortcut)
+        return self.join(self.branch(x), x if self.stride == 1 else _widened(x))
+
+
+def _widened(x: Tensor) -> Tensor:
+    """Every other pixel, with as many channels again of zeros. Both passes stay channels-last."""
+    return functional.pad(x.movedim(1, 3)[:, ::2, ::2], (0, x.size(1))).movedim(3, 1)

@@ -10,6 +10,7 @@ from evoact.errors import InputError, suggest
 from evoact.formula import Formula
 from evoact.nn import Activation, replace
 from evoact.tasks.data.dataset import Dataset
+from evoact.tasks.networks.image_parts import image_channels
 from evoact.tasks.networks.layers import MakeActivation
 from evoact.tasks.recipe import Recipe
 from evoact.tasks.training.batches import Inputs, as_tensor
@@ -65,11 +66,10 @@ def timm_model(recipe: Recipe, dataset: Dataset, activation: MakeActivation) -> 
     except ImportError:
         raise InputError(f"{recipe.network} needs timm: pip install 'evoact[timm]'.") from None
     name = recipe.network.partition(":")[2]
-    if len(dataset.shape) != 3:
-        raise InputError(f"the network {recipe.network!r} takes images.")
+    channels = image_channels(recipe, dataset)
     if not timm.is_model(name):
         raise InputError(f"timm has no model {name!r}.{suggest(name, timm.list_models())}")
-    channels, height, width = dataset.shape
+    height, width = dataset.shape[1:]
     options: dict[str, Any] = {"in_chans": channels, "num_classes": dataset.outputs}
     options |= {"drop_rate": recipe.dropout} if recipe.dropout else {}
     if getattr(timm.get_pretrained_cfg(name), "fixed_input_size", False):

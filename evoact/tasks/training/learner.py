@@ -8,7 +8,8 @@ from torch import Tensor, nn
 from evoact.errors import InputError
 from evoact.nn.cpu.jit import host
 from evoact.tasks.data.dataset import Dataset
-from evoact.tasks.networks.layers import Chain, NormActivation
+from evoact.tasks.networks.image_parts import ImageConv
+from evoact.tasks.networks.layers import Chain
 from evoact.tasks.networks.transformer import Transformer
 from evoact.tasks.recipe import Recipe
 from evoact.tasks.training import objective
@@ -31,16 +32,15 @@ class Learner(Protocol):
 
 
 class AutogradLearner:
-    """Image networks that are built on `NormActivation` train channels-last. They, and our other
-    large networks, use bfloat16 where the device computes in it. A user's own gets neither.
+    """Our convolutional image networks train channels-last. They, and our other
+    heavy networks, use bfloat16 where the device computes in it. A user's own gets neither.
     """
 
     def __init__(
         self, model: nn.Module, dataset: Dataset, recipe: Recipe, batches: Batches
     ) -> None:
         device = batches.x.device
-        kinds = {type(module) for module in model.modules()}
-        channels_last = {NormActivation, nn.Conv2d} <= kinds
+        channels_last = any(isinstance(module, ImageConv) for module in model.modules())
         if channels_last:
             model.to(memory_format=torch.channels_last)
         if not any(parameter.requires_grad for parameter in model.parameters()):
