@@ -12,7 +12,9 @@ from evoact.errors import InputError, suggest
 from evoact.inputs.python import Fingerprint, is_reference, user_callable
 from evoact.inputs.settings import plain_key
 from evoact.tasks.builtin import TASKS
+from evoact.tasks.child import ChildTask
 from evoact.tasks.child_setup import child_task
+from evoact.tasks.data.downloads import Download
 from evoact.tasks.function import FunctionTask, check_signature
 from evoact.tasks.request import Request, is_task_file, letters, over_file
 from evoact.tasks.seeding import importing
@@ -54,6 +56,16 @@ def load_task(
     return task
 
 
+def makes_own_data(spec: str) -> bool:
+    """Whether it names a built-in task that no `data` can be given to."""
+    task = _built_in(spec)
+    return task is not None and not isinstance(task.source, Download)
+
+
+def _built_in(spec: str) -> ChildTask | None:
+    return next((task for name, task in TASKS.items() if letters(name) == letters(spec)), None)
+
+
 def _look_up(spec: Any, request: Request) -> Task:
     everything = ("data", "target", "model", *map(plain_key, request.settings))
     if spec is None:
@@ -68,9 +80,8 @@ def _look_up(spec: Any, request: Request) -> Task:
     if is_table(spec):
         request.refuse(everything, "on a table")
         return load_table(spec, _direction(request))
-    for name, task in TASKS.items():
-        if letters(name) == letters(spec):
-            return child_task(task, request)
+    if task := _built_in(spec):
+        return child_task(task, request)
     hint = suggest(spec, [*TASKS, *shipped_tables()])
     if os.path.exists(spec):
         hint = f"If that is your data, give it as --data {spec}."

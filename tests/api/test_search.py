@@ -208,6 +208,16 @@ def test_transfer_tunes_on_each_task_and_tallies_them_all(tmp_path):
     assert [(t.wins, t.ties, t.losses, t.p) for t in panel.tallies] == [(2, 0, 1, 0.5)] * 2
 
 
+@pytest.mark.parametrize("task", [[], ["MNIST-1D"], ["mnist1d", "mnist1d-mlp"]])
+def test_a_champion_from_generated_data_can_be_confirmed_on_her_own(tmp_path, task):
+    quick = {"workers": 0, "progress": False, "steps": 5}
+    run = evoact.search(task=task, budget=3, verdict=False, out=tmp_path / "run", **quick)
+    x = np.random.default_rng(0).normal(size=(200, 3))
+    np.savez(tmp_path / "mine.npz", x=x, y=x[:, 0] > 0)
+    run = evoact.confirm(run, data=tmp_path / "mine.npz", seeds=2, tuning_trials=0, **quick)
+    assert [verdict.task for verdict in run.transfer.verdicts] == ["mine.npz, mlp"]
+
+
 def test_a_search_that_weighs_cost_ends_with_a_front(tmp_path):
     run = search(tmp_path, strategy="evolution:objectives=cost", budget=40, verdict=False)
     costs = [cost for _, cost in run.front]
