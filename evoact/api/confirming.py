@@ -19,7 +19,7 @@ from evoact.campaign.plan import DEFAULT_SEEDS, DEFAULT_TUNING_TRIALS, Plan
 from evoact.campaign.scheduler import Scheduler
 from evoact.campaign.stages import Campaign
 from evoact.errors import InputError
-from evoact.tasks.resolve import makes_own_data
+from evoact.tasks.resolve import takes_data
 from evoact.tasks.trial import Replay, sign
 from evoact.workers.parcel import Parcel, differences
 
@@ -55,8 +55,8 @@ def _parcels(run: Run, options: ConfirmOptions) -> list[Parcel]:
             f"{run.folder} was searched on an object in a Python program, which a journal does not"
             " keep. Pass it again, as task=... or --task file.py:function."
         )
-    if options.data and any(map(makes_own_data, own.get("task", ()))):
-        own = {name: value for name, value in own.items() if name != "task"}
+    if options.data and "data" not in own and not all(map(takes_data, own.get("task", ()))):
+        own = {}  # the data is then a task of its own
     merged = overlay(own, {name: getattr(options, name) for name in changes})
     parcel = Parcel.of(search_task(gather(TaskOptions, None, merged).options))
     if not changes and (changed := differences(run.settings["task"], parcel.identity)):

@@ -14,7 +14,7 @@ from evoact.inputs.settings import plain_key
 from evoact.tasks.builtin import TASKS
 from evoact.tasks.child import ChildTask
 from evoact.tasks.child_setup import child_task
-from evoact.tasks.data.downloads import Download
+from evoact.tasks.data.mnist1d import Mnist1d
 from evoact.tasks.function import FunctionTask, check_signature
 from evoact.tasks.request import Request, is_task_file, letters, over_file
 from evoact.tasks.seeding import importing
@@ -56,14 +56,10 @@ def load_task(
     return task
 
 
-def makes_own_data(spec: str) -> bool:
-    """Whether it names a built-in task that no `data` can be given to."""
-    task = _built_in(spec)
-    return task is not None and not isinstance(task.source, Download)
-
-
-def _built_in(spec: str) -> ChildTask | None:
-    return next((task for name, task in TASKS.items() if letters(name) == letters(spec)), None)
+def takes_data(spec: Any) -> bool:
+    """Whether `data` can be given to this task. A function, a table and MNIST-1D bring theirs."""
+    task = load_task(spec)
+    return isinstance(task, ChildTask) and not isinstance(task.source, Mnist1d)
 
 
 def _look_up(spec: Any, request: Request) -> Task:
@@ -80,8 +76,9 @@ def _look_up(spec: Any, request: Request) -> Task:
     if is_table(spec):
         request.refuse(everything, "on a table")
         return load_table(spec, _direction(request))
-    if task := _built_in(spec):
-        return child_task(task, request)
+    for name, task in TASKS.items():
+        if letters(name) == letters(spec):
+            return child_task(task, request)
     hint = suggest(spec, [*TASKS, *shipped_tables()])
     if os.path.exists(spec):
         hint = f"If that is your data, give it as --data {spec}."

@@ -54,7 +54,10 @@ class Pool:
 
     def __init__(self, slots: Iterable[Slot] = (), timeout: float | None = None) -> None:
         self._timeout = timeout
-        self._changed = threading.Condition()
+        lock = threading.RLock()
+        # Slots wait on `_needed` until they start, and from then on `_changed`.
+        self._changed, self._needed = threading.Condition(lock), threading.Condition(lock)
+        self._idle = 0
         self._queue: deque[Order] = deque()
         self._threads: dict[Slot, threading.Thread] = {}
         self._running: dict[Slot, tuple[Order, float]] = {}
@@ -81,8 +84,14 @@ class Pool:
         _ = order.parcel.payload  # pickle on the caller's thread, where an error reaches the user
         with self._changed:
             self._queue.append(order)
-            self._changed.notify(1 if self._first else _EAGER_SLOTS)
-            self._first = self._first or order.parcel
+            if self._first is None:
+                self._first = order.parcel
+                self._needed.notify(_EAGER_SLOTS - 1)
+            self._wake()
+
+    def _wake(self) -> None:
+        """A slot that has started, if one is free, since starting takes seconds."""
+        (self._changed if len(self._queue) <= self._idle else self._needed).notify()
 
     def watch(self) -> None:
         if self._error is not None:
@@ -98,6 +107,7 @@ class Pool:
         with self._changed:
             self._closed = True
             self._changed.notify_all()
+            self._needed.notify_all()
         deadline = time.monotonic() + 5
         # A slot that is just starting its process outlives one kill.
         while (threads := dict(self._threads)) and time.monotonic() < deadline:
@@ -126,7 +136,7 @@ class Pool:
 
     def _warm_up(self, slot: Slot) -> None:
         with self._changed:
-            self._changed.wait_for(lambda: self._first or self._closed)
+            self._needed.wait_for(lambda: self._first or self._closed)
         if self._first:
             self._load_ahead(slot, self._first)
 
@@ -137,7 +147,9 @@ class Pool:
 
     def _take(self) -> Order | None:
         with self._changed:
+            self._idle += 1
             self._changed.wait_for(lambda: self._queue or self._closed)
+            self._idle -= 1
             return None if self._closed else self._queue.popleft()
 
     def _attempt(self, slot: Slot, order: Order) -> bool:
@@ -214,4 +226,4 @@ class Pool:
     def _requeue(self, order: Order) -> None:
         with self._changed:
             self._queue.appendleft(order)
-            self._changed.notify()
+            self._wake()

@@ -208,10 +208,12 @@ def test_transfer_tunes_on_each_task_and_tallies_them_all(tmp_path):
     assert [(t.wins, t.ties, t.losses, t.p) for t in panel.tallies] == [(2, 0, 1, 0.5)] * 2
 
 
-@pytest.mark.parametrize("task", [[], ["MNIST-1D"], ["mnist1d", "mnist1d-mlp"]])
-def test_a_champion_from_generated_data_can_be_confirmed_on_her_own(tmp_path, task):
-    quick = {"workers": 0, "progress": False, "steps": 5}
-    run = evoact.search(task=task, budget=3, verdict=False, out=tmp_path / "run", **quick)
+@pytest.mark.parametrize("task", [[], ["MNIST-1D", "a.yaml"], ["a.yaml"], ["mnist1d-table"]])
+def test_a_champion_from_generated_data_can_be_confirmed_on_her_own(tmp_path, monkeypatch, task):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.yaml").write_text("task: mnist1d-mlp\nsteps: 5")
+    quick = {"workers": 0, "progress": False}
+    run = evoact.search(task=task, budget=3, baselines="relu", verdict=False, **quick)
     x = np.random.default_rng(0).normal(size=(200, 3))
     np.savez(tmp_path / "mine.npz", x=x, y=x[:, 0] > 0)
     run = evoact.confirm(run, data=tmp_path / "mine.npz", seeds=2, tuning_trials=0, **quick)

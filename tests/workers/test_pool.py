@@ -75,6 +75,29 @@ def test_a_second_slot_starts_while_the_first_order_runs_alone():
         assert drain(pool, 1)[0].status == "ok"
 
 
+def test_slots_start_only_when_those_that_have_started_are_too_few():
+    started, crowd = set(), threading.Barrier(1)
+
+    class Starting(FakeSlot):
+        def load(self, parcel):
+            started.add(self)
+
+    def act(slot, job):
+        crowd.wait(30)
+        return Outcome("ok", 1.0)
+
+    with closing(Pool([Starting(act) for _ in range(20)])) as pool:
+        while len(pool._needed._waiters) < 20:
+            time.sleep(0.002)
+        for count in (1, 4, 4, 8, 4):
+            drain(pool, count)
+            while pool._idle < 8:
+                time.sleep(0.002)
+        assert len(started) == 8
+        crowd = threading.Barrier(20)
+        assert {outcome.status for outcome in drain(pool, 20)} == {"ok"}
+
+
 @pytest.mark.parametrize("has_driver", [False, True])
 def test_torch_is_asked_for_gpus_only_where_there_is_a_driver(has_driver):
     program = f"""
