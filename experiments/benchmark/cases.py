@@ -121,7 +121,7 @@ def tasks(one, seed, fashion, cifar):
         own = partial(one, task=name, **({"data": data} if data else {}))
         yield f"Task `{name}`: 2 steps, with decoding; {steps}", own(steps=2), own(steps=steps)
     for label, size in (("1,000,000 of 13", (10**6, 10)), ("10,000 of 1,003", (10**4, 1000))):
-        files = inputs.table(1000 + size[1], 10, seed), inputs.table(*size, seed)
+        files = inputs.table(1000, 10, seed + size[1]), inputs.table(*size, seed)
         yield (
             f"Task from a CSV: 1,000 rows; {label} columns",
             *(one(data=file, target="label") for file in files),

@@ -18,7 +18,7 @@ def table(rows, numbers, seed):
     columns["colour"] = rng.choice(["red", "green", "blue", ""], rows)
     columns["town"] = rng.choice([f"town {index}" for index in range(20)], rows)
     columns["label"] = np.where(columns["x0"] * columns["x1"] > 0, "yes", "no")
-    path = Path(f"{rows}x{numbers}.csv").resolve()
+    path = Path(f"{rows}x{numbers}-{seed}.csv").resolve()
     pd.DataFrame(columns).to_csv(path, index_label="id")
     return path
 

@@ -22,7 +22,7 @@ from cases import cases, job
 import evoact
 
 FLAGS = {"settings": "--set", "baselines": "--baseline"}
-CALLS = {"eval": "evaluate"}
+KEPT = {"eval": "evaluate", "compare": "compare"}  # their commands keep a journal and a report
 
 
 def words(name, args, options):
@@ -51,8 +51,10 @@ def by_call(name, args, options):
             evoact.load(*args).summary()
         elif name == "export":
             evoact.export(*args, options["out"])
+        elif name in KEPT:
+            getattr(evoact, KEPT[name])(*args, keep=True, **options)
         else:
-            getattr(evoact, CALLS.get(name, name))(*args, **options)
+            getattr(evoact, name)(*args, **options)
 
 
 def seconds(way, work):
@@ -75,13 +77,16 @@ def warm_up():
     torch.set_num_threads(1)
     for way in (by_command, by_call):
         seconds(way, job("search", budget=2, steps=5, workers=0, out="warm"))
+    seconds(by_call, job("export", "relu", out="warm.onnx"))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fashion", type=os.path.abspath, help="otherwise it is downloaded")
     parser.add_argument("--cifar", type=os.path.abspath, help="otherwise it is downloaded")
-    parser.add_argument("--only", action="append", help="the rows whose label has this word")
+    parser.add_argument(
+        "--only", action="append", help="rows with this word. `search` has the runs"
+    )
     parser.add_argument("--seed", type=int, default=0)
     chosen = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):

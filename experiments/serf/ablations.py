@@ -30,6 +30,13 @@ PAPER = {
     "resnet18": ("cifar10", RESNET | {"steps": 70_000}, RESNET_VARY),
 }
 
+
+def cell(one):
+    if one.sd is None or None in one.scores:
+        return f"{one.name} {one.scores}"
+    return f"{one.name} {one.mean:.2f} ± {one.sd:.2f}"
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("network", choices=list(PAPER))
@@ -45,6 +52,6 @@ if __name__ == "__main__":
         "Serf", baselines=["Swish", "Mish"], settings=settings, vary=vary, keep=True, **options
     )
     for verdict in panel.verdicts:
-        means = ", ".join(f"{one.name} {one.mean:.2f} ± {one.sd:.2f}" for one in verdict.entrants)
+        means = ", ".join(map(cell, verdict.entrants))
         print(f"{verdict.task}: {means}{'; Serf wins' * bool(verdict.winner)}")
     print(*panel.tallies, f"Report: {panel.folder}", sep="\n")

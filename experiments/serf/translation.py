@@ -23,7 +23,7 @@ import evoact
 
 REDUCED = {"width": 128, "layers": 2, "heads": 4, "dropout": 0.0, "epochs": 2, "batch": 64}
 FILES = {"train": "train", "val": "val", "test": "test_2016_flickr"}
-MARKS = ["<pad>", "<unk>", "<start>", "<end>"]
+MARKS = ["PAD", "UNKNOWN", "START", "END"]  # each is one token to sacreBLEU, and matches no word
 PAD, UNKNOWN, START, END = range(4)
 LONGEST = 64
 

@@ -6,6 +6,7 @@ Prints a Markdown table of test accuracy, and Swish's wins, ties and losses over
 """
 
 import argparse
+import statistics
 
 import evoact
 
@@ -45,7 +46,11 @@ def train(formulas, baselines, network, paper, **options):
 
 
 def cell(entrant):
-    return "diverged" if entrant.sd is None else f"{entrant.mean:.1f} ± {entrant.sd:.1f}"
+    """The median, as in the paper, and the range of the seeds that finished."""
+    if not (ended := [score for score in entrant.scores if score is not None]):
+        return "diverged"
+    lost = f", {len(entrant.scores) - len(ended)} lost" if None in entrant.scores else ""
+    return f"{statistics.median(ended):.1f} ({min(ended):.1f}-{max(ended):.1f}{lost})"
 
 
 if __name__ == "__main__":
