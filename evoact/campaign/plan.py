@@ -50,19 +50,25 @@ class Plan:
             return plan
         return replace(plan, seeds=1, leader_seeds=0, choice_seeds=min(1, plan.choice_seeds))
 
+    @property
+    def _confirmed(self) -> int:
+        """Without seeds to choose a champion on, every finalist is confirmed."""
+        return 1 if self.choice_seeds else self.finalists
+
     def rounds(self, baselines: int, slots: int = 1) -> int:
         """How many trainings long the plan is on that many slots."""
         tuned = self.finalists + baselines
         batches = (
             self.leaders * self.leader_seeds,
             self.finalists * self.choice_seeds if self.finalists > 1 else 0,
-            (1 + baselines) * self.seeds,
+            (self._confirmed + baselines) * self.seeds,
         )
         tuning = math.ceil(self.tuning_trials * max(1, tuned / slots))
         return tuning + sum(math.ceil(batch / slots) for batch in batches)
 
     def describe(self, baselines: int) -> str:
         rivals = counted(baselines, "baseline")
+        tested = "the champion" if self._confirmed == 1 else "every finalist"
         steps = []
         if self.leader_seeds:
             seeds = counted(self.leader_seeds, "more seed")
@@ -72,5 +78,5 @@ class Plan:
             trials = counted(self.tuning_trials, "trial")
             steps.append(f"tune {finalists} and {rivals} with {trials} each")
         fresh = counted(self.seeds, "fresh seed")
-        steps.append(f"confirm the champion against {rivals} on {fresh}")
+        steps.append(f"confirm {tested} against {rivals} on {fresh}")
         return f"{', '.join(steps)} (about {counted(self.rounds(baselines), 'training')})"
