@@ -151,7 +151,7 @@ def networks(one, seed):
         own = partial(one, data=images, network=name, steps=steps, batch=32)
         cut = ", ".join(f"{key} {value}" for key, value in small.items()) or "1 step"
         yield (
-            f"Network `{name}`, {steps} steps: {cut}; as it is",
+            f"Network `{name}`, {steps} step{'s' * (steps > 1)}: {cut}; as it is",
             *(
                 own(settings=small) if small else own(steps=1),
                 own(),
