@@ -24,7 +24,7 @@ REDUCED = {
     "mlp-bn": ("fashion-mnist", MLP | {"steps": 400}, MLP_VARY),
     "resnet18": ("cifar10", RESNET | {"steps": 150, "width": 8}, RESNET_VARY),
 }
-# 20 epochs of MNIST, and 100 of CIFAR-10, at the batch that stays.
+# Our choice: 20 epochs of MNIST, and 100 of CIFAR-10, at the batch that stays.
 PAPER = {
     "mlp-bn": ("mnist", MLP | {"steps": 8_600, "width": 500}, MLP_VARY),
     "resnet18": ("cifar10", RESNET | {"steps": 70_000}, RESNET_VARY),

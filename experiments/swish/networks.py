@@ -16,7 +16,7 @@ FINDS = [
 ]
 BASELINES = ["ReLU", "leaky_relu", "PReLU", "softplus", "ELU", "SELU", "GELU", "SiLU"]
 
-# The paper's are the steps, batch and decay of each network's own paper.
+# Lengths that are usual for each network. The Swish paper gives only its child's.
 PAPER = {
     "resnet20": {"steps": 10_000},
     "resnet164": {"steps": 64_000},
