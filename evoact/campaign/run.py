@@ -110,11 +110,16 @@ class Run:
     @property
     def evidence(self) -> str:
         """What is known of the champion, in a few sentences."""
-        if self.verdict:
-            others = self.transfer.verdicts if self.transfer else []
-            own = [v for v in (self.verdict, *others) if v.champion == self.champion]
-            paragraphs = (f"On {verdict.task}: {verdict}" for verdict in own)
-            return "\n\n".join(fill(text, 92, break_long_words=False) for text in paragraphs)
+        paragraphs = [f"On {self.verdict.task}: {self.verdict}" if self.verdict else self._untested]
+        for verdict in self.transfers.values():
+            # A task on which it lost to another finalist must not drop out.
+            if any(entrant.formula == self.champion for entrant in verdict.entrants):
+                aside = "" if verdict.champion == self.champion else ", another finalist did better"
+                paragraphs.append(f"On {verdict.task}{aside}: {verdict}")
+        return "\n\n".join(fill(text, 92, break_long_words=False) for text in paragraphs)
+
+    @property
+    def _untested(self) -> str:
         if self.best is None:
             return "No verdict: no formula has a score yet."
         return (

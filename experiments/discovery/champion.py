@@ -1,4 +1,4 @@
-# Written by evoact, checksum ffb87526
+# Written by evoact, checksum 391daa1b
 """The activation function Champion. This file needs only torch."""
 
 import torch
@@ -14,6 +14,20 @@ class Champion(torch.nn.Module):
     On 3 tasks (mnist1d, mnist1d-mlp, deep-bn): tanh(erf(x) - sin(x)) + erf(beta * x - atan(x))
     wins: it beats ReLU, GELU, Swish, Mish and Serf. It leads GELU by 3.93 in accuracy (%),
     geometric mean (bounds +3.46 to +4.37, 32 paired seeds).
+
+    On fashion-mnist, cnn, another finalist did better: No winner: beta * (erf(x) - sin(x)) +
+    sin(beta2 * x - atan(x)) was not shown to beat ReLU, GELU, Swish, Mish or Serf. It trails
+    ReLU by 1.03 in accuracy (%) (bounds -1.31 to -0.769, 16 paired seeds). If the gaps are as
+    measured, no number of seeds would make it a winner: it is not ahead of ReLU.
+
+    On cifar10, resnet20: No winner: tanh(erf(x) - sin(x)) + erf(beta * x - atan(x)) was not
+    shown to beat ReLU, GELU, Swish, Mish or Serf. It trails Serf by 18 in accuracy (%) (bounds
+    -20.2 to -15.8, 5 paired seeds). If the gaps are as measured, no number of seeds would make
+    it a winner: it is not ahead of Serf.
+
+    On chars, transformer: tanh(erf(x) - sin(x)) + erf(beta * x - atan(x)) wins: it beats ReLU,
+    GELU, Swish, Mish and Serf. It leads GELU by 0.0209 in cross-entropy (nats per character)
+    (bounds +0.0126 to +0.0274, 8 paired seeds).
 
     With `channels`, each parameter holds one value for each index of the axis `channel_dim`.
     Without, it is one number. Keep the parameters out of weight decay.

@@ -208,6 +208,16 @@ def test_transfer_tunes_on_each_task_and_tallies_them_all(tmp_path):
     assert [(t.wins, t.ties, t.losses, t.p) for t in panel.tallies] == [(2, 0, 1, 0.5)] * 2
 
 
+@pytest.mark.parametrize("verdict", [True, False])
+def test_the_module_tells_of_a_task_on_which_another_finalist_led(tmp_path, verdict):
+    run = search(tmp_path, budget=40, finalists=3, verdict=verdict)
+    champion = run.champion
+    other = Synthetic(name="other", truth=lambda formula: -100.0 * (formula == champion))
+    run = evoact.confirm(run, task=other, finalists=True, workers=0, progress=False)
+    assert run.transfer.verdicts[0].champion != champion
+    assert "On other, another finalist did better" in (tmp_path / "champion.py").read_text()
+
+
 @pytest.mark.parametrize("task", [[], ["MNIST-1D", "a.yaml"], ["a.yaml"], ["mnist1d-table"]])
 def test_a_champion_from_generated_data_can_be_confirmed_on_her_own(tmp_path, monkeypatch, task):
     monkeypatch.chdir(tmp_path)
