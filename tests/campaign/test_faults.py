@@ -35,7 +35,12 @@ def test_a_signal_stops_a_busy_campaign_keeps_its_trials_and_says_how_to_resume(
     )
     words = ["search", "--task", "task.py:f", "--workers", "1", "--budget", "9", "-o", "my run"]
     driver = psutil.Popen(
-        [sys.executable, "-m", "evoact", *words], cwd=tmp_path, stderr=subprocess.PIPE, text=True
+        [sys.executable, "-m", "evoact", *words],
+        cwd=tmp_path,
+        stderr=subprocess.PIPE,
+        text=True,
+        # Tests that a shell runs in the background would pass on an ignored SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     wait_until((tmp_path / "begun8").exists)
     family = driver.children(recursive=True)
