@@ -134,3 +134,10 @@ def test_the_discovered_module_is_what_evoact_exports():
     x = torch.randn(5, 3)
     torch.testing.assert_close(module(x), evoact.Activation(module.formula, 3)(x))
     assert module.formula in TEXT
+
+
+def test_every_benchmark_loads(monkeypatch):
+    """They take minutes to run, and import more than the public interface."""
+    for script in (ROOT / "experiments").rglob("*.py"):
+        monkeypatch.syspath_prepend(script.parent)
+        assert runpy.run_path(str(script))["__doc__"], script
