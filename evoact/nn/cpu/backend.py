@@ -1,6 +1,6 @@
 """Bind the CPU's loops to tensors."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -11,18 +11,13 @@ from evoact.formula import Formula
 from evoact.nn.cpu import loops
 from evoact.nn.cpu.arithmetic import arithmetic
 from evoact.nn.cpu.jit import Target, host, supported
-from evoact.nn.cpu.routine import Routine, Source, threads
+from evoact.nn.cpu.routine import routine, threads
 from evoact.nn.cpu.strips import Variant
 from evoact.nn.operands import Launch, Layout, Norm, Operands, Running
 
 _GRAIN = 32_768  # the fewest elements that are worth a thread
 _WIDE_FROM = 65_536  # elements
 _WIDE_UP_TO = 200  # a formula's size
-
-
-@cache
-def _routine(write: Callable[..., Source], *args: Any) -> Routine:
-    return Routine(write(*args))
 
 
 class CpuBackend:
@@ -37,24 +32,24 @@ class CpuBackend:
         fields |= {f"running_{name}": getattr(running, name) for name in ("mean", "variance")}
         fields["momentum"] = running.momentum
         return [
-            _routine(loops.moments, variant).bind(fields),
-            _routine(loops.statistics, self._target).bind(fields | {"parts": 1}),
+            routine(loops.moments, variant).bind(fields),
+            routine(loops.statistics, self._target).bind(fields | {"parts": 1}),
         ]
 
     def forward(self, operands: Operands, y: Tensor) -> list[Launch]:
         key, fields = self._fields(operands, slots=0)
-        return [_routine(loops.forward, *key).bind(fields | {"y": y})]
+        return [routine(loops.forward, *key).bind(fields | {"y": y})]
 
     def backward(
         self, operands: Operands, g: Tensor, dz: Tensor, dx: Tensor, sums: Sequence[Tensor]
     ) -> list[Launch]:
         key, fields = self._fields(operands, slots=len(sums))
         fields |= {"g": g, "dz": dz, "dx": dx, "sums": sums}
-        launches = [_routine(loops.backward, *key).bind(fields)]
+        launches = [routine(loops.backward, *key).bind(fields)]
         if sums:
-            launches.append(_routine(loops.collect, self._target).bind(fields | {"parts": 1}))
+            launches.append(routine(loops.collect, self._target).bind(fields | {"parts": 1}))
         if operands.norm:
-            launches.append(_routine(loops.norm_backward, key[0]._replace(width=1)).bind(fields))
+            launches.append(routine(loops.norm_backward, key[0]._replace(width=1)).bind(fields))
         return launches
 
     def _walk(

@@ -5,7 +5,6 @@ The dot instruction sums pairs of products. Pairing two images needs no transpos
 interleaved into scratch memory, which stays in the cache.
 """
 
-from functools import cache
 from typing import NamedTuple
 
 import torch
@@ -13,7 +12,7 @@ from torch import Tensor
 
 from evoact.nn.cpu.ir import Value
 from evoact.nn.cpu.jit import Target
-from evoact.nn.cpu.routine import Routine, Source, threads
+from evoact.nn.cpu.routine import Source, routine, threads
 
 _LANES = 16
 _MAX_WEIGHTS = 2**17  # their sums must stay in the cache too
@@ -59,13 +58,8 @@ def weight_gradient(
         tensors[f"{name}_pairs"] = torch.empty(
             parts * images[0].numel() + slack, dtype=torch.float32
         )
-    _routine(target, tile).bind(fields | tensors)()
+    routine(_WeightGradient, target, tile).bind(fields | tensors)()
     return (sums.sum(0) if parts > 1 else sums[0]).permute(0, 3, 1, 2)
-
-
-@cache
-def _routine(target: Target, tile: Tile) -> Routine:
-    return Routine(_WeightGradient(target, tile))
 
 
 class _Image:

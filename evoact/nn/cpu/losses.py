@@ -1,14 +1,13 @@
 """The gradient of a batch's mean loss, without the loss itself."""
 
 import math
-from functools import cache
 
 from torch import Tensor
 
 from evoact.nn.cpu import elementary
 from evoact.nn.cpu.ir import Value
 from evoact.nn.cpu.jit import Target
-from evoact.nn.cpu.routine import Routine, Source
+from evoact.nn.cpu.routine import Source, routine
 from evoact.nn.operands import Launch
 
 
@@ -18,12 +17,7 @@ def loss_gradient(target: Target, out: Tensor, y: Tensor, g: Tensor, alarm: Tens
     `alarm` stays zero for as long as every loss is finite.
     """
     fields = {"out": out, "y": y, "g": g, "alarm": alarm, "rows": len(out), "columns": out.size(1)}
-    return _routine(target, y.is_floating_point()).bind(fields)
-
-
-@cache
-def _routine(target: Target, regression: bool) -> Routine:
-    return Routine((squared_error if regression else cross_entropy)(target))
+    return routine(squared_error if y.is_floating_point() else cross_entropy, target).bind(fields)
 
 
 def squared_error(target: Target) -> Source:

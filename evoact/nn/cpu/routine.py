@@ -69,6 +69,12 @@ class Routine:
         return launch
 
 
+@cache
+def routine(write: Callable[..., Source], *args: Any) -> Routine:
+    """What `write(*args)` gives, compiled once and kept. The arguments must have few values."""
+    return Routine(write(*args))
+
+
 def _word(value: Any, held: list[Any]) -> float:
     if isinstance(value, int | float):
         return value
